@@ -1,0 +1,47 @@
+# The engine: one library a folder. Each may use only the folders before it.
+set(LAMELLA_LAYERS base store column predicate encoding index part table plan scan)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(nlohmann_json REQUIRED)
+foreach(library libxxhash libhwy libzstd liblz4 libcurl libcrypto pugixml)
+  pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+endforeach()
+
+set(base_libraries Threads::Threads PkgConfig::libxxhash)
+set(store_libraries PkgConfig::libcurl PkgConfig::libcrypto PkgConfig::pugixml)
+set(encoding_libraries PkgConfig::libhwy PkgConfig::libzstd PkgConfig::liblz4)
+set(table_libraries nlohmann_json::nlohmann_json)
+
+set(previous "")
+foreach(layer IN LISTS LAMELLA_LAYERS)
+  # A layer's include path holds a link to its own folder alone, so including a later layer does not compile.
+  set(include_dir ${PROJECT_BINARY_DIR}/include/${layer})
+  file(MAKE_DIRECTORY ${include_dir})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${layer} ${include_dir}/${layer} SYMBOLIC)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  if(sources)
+    add_library(lamella_${layer} STATIC ${sources})
+    set(scope PUBLIC)
+  else()
+    add_library(lamella_${layer} INTERFACE)
+    set(scope INTERFACE)
+  endif()
+  target_include_directories(lamella_${layer} ${scope} ${include_dir})
+  target_link_libraries(lamella_${layer} ${scope} ${previous} ${${layer}_libraries})
+  set(previous lamella_${layer})
+endforeach()
+add_library(lamella_engine ALIAS ${previous})
+
+# The SQL dialect belongs to the adapter, but is text in and text out: it builds and tests without DuckDB.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/dialect)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/duckdb/dialect ${PROJECT_BINARY_DIR}/include/dialect/dialect SYMBOLIC)
+file(GLOB dialect_sources CONFIGURE_DEPENDS src/duckdb/dialect/*.cpp)
+if(dialect_sources)
+  add_library(lamella_dialect STATIC ${dialect_sources})
+  target_include_directories(lamella_dialect PUBLIC ${PROJECT_BINARY_DIR}/include/dialect)
+  target_link_libraries(lamella_dialect PUBLIC lamella_base)
+else()
+  add_library(lamella_dialect INTERFACE)
+endif()

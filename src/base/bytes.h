@@ -1,0 +1,99 @@
+// Little-endian writing and bounds-checked reading of stored bytes.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "base/error.h"
+
+namespace lamella {
+
+static_assert(std::endian::native == std::endian::little, "the stored format is read in place");
+
+template <class T>
+T LoadUnaligned(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+class ByteWriter {
+ public:
+  /// Appends to `out`, which must outlive the writer.
+  explicit ByteWriter(std::string& out) : out_(out) {}
+
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  void Fixed(const T& value) {
+    out_.append(reinterpret_cast<const char*>(&value), sizeof value);
+  }
+
+  void Varint(uint64_t value) {
+    for (; value >= 0x80; value >>= 7) out_.push_back(static_cast<char>(value | 0x80));
+    out_.push_back(static_cast<char>(value));
+  }
+
+  void SignedVarint(int64_t value) { Varint((static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63)); }
+  void Raw(std::string_view bytes) { out_.append(bytes); }
+
+  void String(std::string_view bytes) {
+    Varint(bytes.size());
+    Raw(bytes);
+  }
+
+ private:
+  std::string& out_;
+};
+
+/// Throws DamagedData rather than read past the end.
+class ByteReader {
+ public:
+  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+
+  template <class T>
+  T Fixed() {
+    return LoadUnaligned<T>(Raw(sizeof(T)).data());
+  }
+
+  uint64_t Varint() {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const auto byte = Fixed<uint8_t>();
+      value |= static_cast<uint64_t>(byte & 0x7F) << shift;
+      if (byte < 0x80) return value;
+    }
+    throw DamagedData("a number is too long");
+  }
+
+  int64_t SignedVarint() {
+    const uint64_t zigzag = Varint();
+    return static_cast<int64_t>((zigzag >> 1) ^ (0 - (zigzag & 1)));
+  }
+
+  /// The number of items that follow, each at least a byte long. It is safe to reserve that many.
+  size_t Count() {
+    const uint64_t count = Varint();
+    if (count > rest_.size()) throw DamagedData("a count exceeds the bytes that follow it");
+    return count;
+  }
+
+  std::string_view Raw(size_t size) {
+    if (size > rest_.size()) throw DamagedData("the bytes end too early");
+    const std::string_view bytes(rest_.data(), size);
+    rest_.remove_prefix(size);
+    return bytes;
+  }
+
+  std::string_view String() { return Raw(Varint()); }
+  std::string_view rest() const { return rest_; }
+  bool done() const { return rest_.empty(); }
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace lamella

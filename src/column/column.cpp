@@ -1,0 +1,133 @@
+#include "column/column.h"
+
+#include <algorithm>
+
+#include "base/buffer.h"
+
+namespace lamella {
+namespace {
+
+constexpr size_t kFirstArenaBytes = 1024;
+constexpr size_t kLargestArenaBytes = size_t{1} << 20;
+
+template <class T>
+void Gather(const T* from, Rows rows, T* out) {
+  if (rows.is_run()) {
+    std::copy_n(from + rows.first, rows.count, out);
+  } else {
+    for (uint32_t i = 0; i < rows.count; ++i) out[i] = from[rows.list[i]];
+  }
+}
+
+}  // namespace
+
+void Column::Clear() {
+  numbers_.Clear();
+  strings_.Clear();
+  codes_.Clear();
+  dictionary_.reset();
+  nulls_.clear();
+  owners_.clear();
+  arena_used_ = 0;
+  if (arena_.use_count() == 1) {
+    owners_.push_back(arena_);
+  } else {
+    arena_.reset();
+  }
+}
+
+NullableScalar Column::Get(size_t row) const {
+  if (IsNull(row)) return std::nullopt;
+  return kind_ == Kind::kBytes ? Scalar(std::string(String(row))) : Scalar(Number(row));
+}
+
+size_t Column::ValueBytes() const {
+  if (kind_ != Kind::kBytes) return size() * sizeof(int64_t);
+  size_t bytes = 0;
+  for (size_t row = 0; row < size(); ++row) bytes += String(row).size();
+  return bytes;
+}
+
+void Column::Flatten() {
+  Gather(dictionary_->strings_.data(), Rows::List(codes_.data(), codes_.size()), strings_.Extend(codes_.size()));
+  codes_.Clear();
+  dictionary_.reset();
+}
+
+std::string_view* Column::ExtendStrings(size_t count) {
+  if (dictionary_) Flatten();
+  return strings_.Extend(count);
+}
+
+uint32_t* Column::ExtendCodes(const std::shared_ptr<const Column>& dictionary, size_t count) {
+  if (dictionary_ != dictionary) {
+    if (size() > 0) return nullptr;
+    dictionary_ = dictionary;
+    Retain(dictionary);
+  }
+  return codes_.Extend(count);
+}
+
+void Column::SetNull(size_t row) {
+  if (row >= nulls_.size()) nulls_.resize(row + 1);
+  nulls_[row] = 1;
+}
+
+char* Column::Allocate(size_t bytes) {
+  if (!arena_ || bytes > arena_size_ - arena_used_) {
+    arena_size_ = std::max(bytes, std::clamp(2 * arena_size_, kFirstArenaBytes, kLargestArenaBytes));
+    arena_ = std::make_shared_for_overwrite<char[]>(arena_size_ + Buffer::kPadding);
+    arena_used_ = 0;
+    owners_.push_back(arena_);
+  }
+  arena_used_ += bytes;
+  return arena_.get() + arena_used_ - bytes;
+}
+
+void Column::Retain(Owner owner) {
+  // Sources tend to repeat, so the latest few owners catch nearly all duplicates.
+  const auto recent = owners_.end() - static_cast<ptrdiff_t>(std::min<size_t>(owners_.size(), 16));
+  if (std::find(recent, owners_.end(), owner) == owners_.end()) owners_.push_back(std::move(owner));
+}
+
+void Column::AppendString(std::string_view bytes) {
+  char* copy = Allocate(bytes.size());
+  bytes.copy(copy, bytes.size());
+  *ExtendStrings(1) = {copy, bytes.size()};
+}
+
+void Column::AppendRepeated(const NullableScalar& value, size_t count) {
+  if (count == 0) return;
+  const size_t first = size();
+  if (kind_ == Kind::kBytes) {
+    AppendString(value ? std::string_view(std::get<std::string>(*value)) : std::string_view());
+    const std::string_view copy = strings_[first];
+    std::fill_n(ExtendStrings(count - 1), count - 1, copy);
+  } else {
+    std::fill_n(ExtendNumbers(count), count, value ? std::get<int64_t>(*value) : 0);
+  }
+  if (!value) {
+    nulls_.resize(first);
+    nulls_.resize(first + count, 1);
+  }
+}
+
+void Column::AppendRows(const Column& source, Rows rows) {
+  if (rows.count == 0) return;
+  const size_t first = size();
+  if (kind_ != Kind::kBytes) {
+    Gather(source.numbers_.data(), rows, ExtendNumbers(rows.count));
+  } else if (uint32_t* codes = source.dictionary_ ? ExtendCodes(source.dictionary_, rows.count) : nullptr) {
+    Gather(source.codes_.data(), rows, codes);
+  } else {
+    std::string_view* out = ExtendStrings(rows.count);
+    for (uint32_t i = 0; i < rows.count; ++i) out[i] = source.String(rows[i]);
+    for (const Owner& owner : source.owners_) Retain(owner);
+  }
+  if (!source.may_have_nulls()) return;
+  for (uint32_t i = 0; i < rows.count; ++i) {
+    if (source.IsNull(rows[i])) SetNull(first + i);
+  }
+}
+
+}  // namespace lamella

@@ -1,0 +1,69 @@
+// A nested value is stored as bytes: a sequence of elements. A list's are its items, a struct's its fields, and a
+// map's its keys and values in turn. An element is a varint (0 for NULL, else its size + 1) and then its bytes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "column/scalar.h"
+
+namespace lamella {
+
+/// The bytes of an element that holds a number.
+inline std::string ElementOfNumber(int64_t number) {
+  std::string bytes;
+  ByteWriter(bytes).SignedVarint(number);
+  return bytes;
+}
+
+inline int64_t NumberOfElement(std::string_view bytes) { return ByteReader(bytes).SignedVarint(); }
+
+inline void AppendElement(std::string& sequence, std::optional<std::string_view> element) {
+  ByteWriter out(sequence);
+  out.Varint(element ? element->size() + 1 : 0);
+  if (element) out.Raw(*element);
+}
+
+class ElementReader {
+ public:
+  explicit ElementReader(std::string_view sequence) : in_(sequence) {}
+
+  bool done() const { return in_.done(); }
+
+  /// Empty for NULL.
+  std::optional<std::string_view> Next() {
+    const uint64_t header = in_.Varint();
+    if (header == 0) return std::nullopt;
+    return in_.Raw(header - 1);
+  }
+
+ private:
+  ByteReader in_;
+};
+
+/// Which elements of a nested value a test or an index looks at.
+enum class Elements : uint8_t { kListItems, kMapKeys, kMapValues };
+
+/// Calls `visit(bytes)` for each such element that is not NULL.
+template <class Visit>
+void ForEachElement(std::string_view sequence, Elements which, const Visit& visit) {
+  bool is_key = true;
+  for (ElementReader reader(sequence); !reader.done(); is_key = !is_key) {
+    const auto element = reader.Next();
+    if (element && (which == Elements::kListItems || is_key == (which == Elements::kMapKeys))) visit(*element);
+  }
+}
+
+/// The value of `key` in a map; empty if it is absent or NULL.
+inline std::optional<std::string_view> FindMapValue(std::string_view map, std::string_view key) {
+  for (ElementReader reader(map); !reader.done();) {
+    const bool found = reader.Next() == key;
+    const auto value = reader.Next();
+    if (found) return value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace lamella

@@ -1,0 +1,9 @@
+// The extension's entry point.
+#include "adapter/host.h"
+
+extern "C" {
+
+DUCKDB_CPP_EXTENSION_ENTRY(lamella, loader) {
+  loader.SetDescription("A table engine that reads only what a query needs");
+}
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "column/column.h"
+
+namespace lamella {
+
+/// Anything but kAuto is binding. kZstd and kLz4 compress whole blocks, which gives up random access.
+struct Codec {
+  enum class Method : uint8_t { kAuto, kNone, kLz4, kZstd };
+
+  Method method = Method::kAuto;
+  int level = 0;
+
+  bool operator==(const Codec&) const = default;
+};
+
+/// Encodes one column of one part, a granule at a time, choosing each block's encoding from its data.
+class ColumnEncoder {
+ public:
+  ColumnEncoder(Kind kind, Codec codec);
+  ColumnEncoder(ColumnEncoder&&) noexcept;
+  ColumnEncoder& operator=(ColumnEncoder&&) noexcept;
+  ~ColumnEncoder();
+
+  /// Shows the granules that `Encode` gets next, and about how many rows the part will have, so that what the blocks
+  /// share is chosen from more than one of them. Optional, and cheap when there is nothing to learn.
+  void Preview(std::span<const Column* const> granules, uint64_t part_rows);
+  std::string Encode(const Column& granule);
+  /// The codebook, which may be empty.
+  std::string Finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lamella

@@ -1,0 +1,80 @@
+// All of the engine's I/O goes through a Store.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+namespace lamella {
+
+/// On whose behalf I/O happens: one table scan, one merge. Threads may share it.
+struct IoContext {
+  /// Bytes of the column blocks that were needed, whether or not a cache had them.
+  std::atomic<uint64_t> bytes_read = 0;
+  std::atomic<uint64_t> remote_requests = 0;
+  /// Index answers that became "maybe" because the index was missing, damaged or not at hand.
+  std::atomic<uint64_t> degraded = 0;
+  /// False for work that reads each block once, so that it does not push out what queries use.
+  bool fill_cache = true;
+  CancelCheck check_cancel = NeverCancel;
+};
+
+/// How a cache should treat a file.
+enum class FileClass : uint8_t {
+  kLog,    ///< Never cached.
+  kIndex,  ///< Part metadata and indexes: scans cannot evict them.
+  kData,
+};
+
+struct FileEntry {
+  std::string path;
+  uint64_t bytes = 0;
+  std::chrono::system_clock::time_point modified;
+};
+
+class FileWriter {
+ public:
+  /// Without a successful `Finish`, the file is absent or partial, and nothing may refer to it.
+  virtual ~FileWriter() = default;
+  virtual void Append(std::string_view bytes) = 0;
+  /// On return the whole file and its name are durable.
+  virtual void Finish() = 0;
+};
+
+/// Files are written once and never change. Paths are relative and use '/'; folders come and go by themselves.
+/// Every method is thread-safe and throws IoError (FileNotFound for an absent file) naming the file.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  /// Exactly `size` bytes. A file that is too short is DamagedData.
+  virtual Buffer Read(const std::string& path, uint64_t offset, uint64_t size, FileClass use, IoContext& io) = 0;
+  virtual Buffer ReadAll(const std::string& path, FileClass use, IoContext& io) = 0;
+
+  virtual std::unique_ptr<FileWriter> Create(const std::string& path) = 0;
+  /// Atomic and durable. False if the file existed. After an IoError the file may or may not exist.
+  virtual bool CreateIfAbsent(const std::string& path, std::string_view bytes) = 0;
+  /// An absent file is no error.
+  virtual void Remove(const std::string& path) = 0;
+
+  /// The files at any depth under `folder` whose path sorts after `after`, in path order.
+  virtual std::vector<FileEntry> List(const std::string& folder, const std::string& after, IoContext& io) = 0;
+
+  /// Whether the file's index bytes can be read without a remote request.
+  virtual bool IsAtHand(const std::string& path) = 0;
+  /// Drops any cached copy, which failed its checksum. True if reading again could give other bytes.
+  virtual bool Forget(const std::string& path) = 0;
+
+  virtual bool is_remote() const = 0;
+  /// The whole path or URL, for people.
+  virtual std::string Locate(const std::string& path) const = 0;
+};
+
+}  // namespace lamella
