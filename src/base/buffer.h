@@ -10,7 +10,8 @@
 
 namespace lamella {
 
-/// Shared bytes, immutable once filled. `kPadding` bytes past the end are always readable, so kernels need no tail loop.
+/// Shared bytes, immutable once filled. `kPadding` bytes past the end are always readable, so kernels need no tail
+/// loop.
 class Buffer {
  public:
   static constexpr size_t kPadding = 64;

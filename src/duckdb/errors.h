@@ -1,0 +1,27 @@
+// Where the engine's errors become DuckDB's. None becomes an internal error, which would close the user's database.
+#pragma once
+
+#include "adapter/host.h"
+#include "base/error.h"
+
+namespace lamella::adapter {
+
+/// Call in a `catch` block. Throws DuckDB's form of an engine error, and any other exception as it is.
+[[noreturn]] void RethrowForDuckDb();
+
+/// Runs engine code on DuckDB's behalf.
+template <class Work>
+decltype(auto) Guarded(const Work& work) {
+  try {
+    return work();
+  } catch (...) {
+    RethrowForDuckDb();
+  }
+}
+
+/// Throws once the query is interrupted. `context` must outlive it.
+inline CancelCheck CancelCheckOf(ClientContext& context) {
+  return [&context] { context.InterruptCheck(); };
+}
+
+}  // namespace lamella::adapter
