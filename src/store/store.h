@@ -58,10 +58,11 @@ class Store {
   virtual Buffer Read(const std::string& path, uint64_t offset, uint64_t size, FileClass use, IoContext& io) = 0;
   virtual Buffer ReadAll(const std::string& path, FileClass use, IoContext& io) = 0;
 
-  virtual std::unique_ptr<FileWriter> Create(const std::string& path) = 0;
+  /// `path` must be a name that nobody else uses. The writer must not outlive the store.
+  virtual std::unique_ptr<FileWriter> Create(const std::string& path, FileClass use) = 0;
   /// Atomic and durable. False if the file existed. After an IoError the file may or may not exist.
   virtual bool CreateIfAbsent(const std::string& path, std::string_view bytes) = 0;
-  /// An absent file is no error.
+  /// An absent file is no error. The removal need not be durable.
   virtual void Remove(const std::string& path) = 0;
 
   /// The files at any depth under `folder` whose path sorts after `after`, in path order.

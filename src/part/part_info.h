@@ -1,0 +1,89 @@
+// What the commit log keeps of a part: all that is known of it without I/O.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "column/scalar.h"
+#include "index/index_spec.h"
+
+namespace lamella {
+
+/// One bucket of one partition.
+struct Tablet {
+  /// The canonical value of each column of the partition key.
+  std::vector<NullableScalar> partition;
+  uint32_t bucket = 0;
+
+  bool operator==(const Tablet&) const = default;
+  std::strong_ordering operator<=>(const Tablet&) const = default;
+};
+
+enum class Layout : uint8_t { kCompact, kWide };
+enum class FileKind : uint8_t { kMeta, kData, kMarks, kIndex, kGlobalPoint };
+
+std::string_view NameOf(Layout layout);
+std::string_view NameOf(FileKind kind);
+
+struct PartFile {
+  FileKind kind = FileKind::kData;
+  /// The column of a wide part's data or marks, or the index.
+  uint32_t id = 0;
+  /// Tells apart the files of two backfills of one index. Zero in files written with the part.
+  uint64_t attempt = 0;
+  uint64_t bytes = 0;
+  /// Of the whole file.
+  uint64_t checksum = 0;
+  /// What an index's builder wants known without opening the file.
+  std::string descriptor;
+
+  bool is_index() const { return kind == FileKind::kIndex || kind == FileKind::kGlobalPoint; }
+  bool operator==(const PartFile&) const = default;
+};
+
+/// The least and greatest canonical value of a column in a part. Both are empty if every row is NULL.
+struct ColumnRange {
+  ColumnId column = 0;
+  NullableScalar min;
+  NullableScalar max;
+  bool has_nulls = false;
+
+  bool operator==(const ColumnRange&) const = default;
+};
+
+struct PartInfo {
+  /// Every file's path is `folder/name.…`.
+  std::string folder;
+  std::string name;
+  Tablet tablet;
+  uint64_t rows = 0;
+  uint32_t granules = 0;
+  /// Of the meta, data and marks files. Indexes come and go, and are not counted.
+  uint64_t bytes = 0;
+  Layout layout = Layout::kCompact;
+  std::vector<PartFile> files;
+  /// For `PartSpec::range_columns`, but for those with very long strings.
+  std::vector<ColumnRange> ranges;
+  /// How key values were mapped onto the Z-order curve, as the table layer encodes it.
+  std::string zorder_scaling;
+
+  /// The file's path in the store.
+  std::string PathOf(const PartFile& file) const;
+  /// Null if the part lacks it.
+  const PartFile* FindIndex(IndexId id) const;
+  const ColumnRange* FindRange(ColumnId column) const;
+
+  bool operator==(const PartInfo&) const = default;
+};
+
+// The log's format version covers these. Reading throws DamagedData.
+void WritePartInfo(ByteWriter& out, const PartInfo& info);
+PartInfo ReadPartInfo(ByteReader& in);
+void WritePartFile(ByteWriter& out, const PartFile& file);
+PartFile ReadPartFile(ByteReader& in);
+
+}  // namespace lamella
