@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "store/store.h"
+#include "table/snapshot.h"
+#include "table/transaction.h"
+
+namespace lamella {
+
+struct DatabaseOptions {
+  bool read_only = false;
+  /// Whether merges, expiry and clean-up happen by themselves.
+  bool background = true;
+  /// How long replaced files and old log entries are kept for other processes.
+  std::chrono::microseconds grace_period = std::chrono::hours(1);
+};
+
+class Background;
+class CommitLog;
+class Registry;
+
+/// One process's handle on a database. Any number of them, in any processes, may share a store. Thread-safe.
+/// It must outlive its transactions. Snapshots, tables and parts may outlive it.
+class Database {
+ public:
+  /// Creates the database if the store has none, unless read-only.
+  explicit Database(std::shared_ptr<Store> store, DatabaseOptions options = {});
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  /// Abandons a running merge.
+  ~Database();
+
+  /// Holds every commit that finished before the call. Microseconds on a disk, one request on a remote store.
+  std::shared_ptr<const Snapshot> Latest(IoContext& io);
+  /// The newest snapshot that this handle has seen. No I/O.
+  std::shared_ptr<const Snapshot> LastSeen() const;
+  /// Throws SnapshotExpired if the log no longer reaches back to `version`, and BadInput if it is yet to come.
+  std::shared_ptr<const Snapshot> At(Version version, IoContext& io);
+
+  /// Starts at `Latest`, or at `version`. This handle's clean-up spares what its open transactions can see.
+  std::unique_ptr<Transaction> Begin(IoContext& io, std::optional<Version> version = std::nullopt);
+
+  /// Stops this handle's own merges and expiry, of one table or of all, and waits until none runs.
+  void StopMerges(std::optional<TableId> table = std::nullopt);
+  void StartMerges(std::optional<TableId> table = std::nullopt);
+  /// Returns when the background has nothing left to do.
+  void WaitForBackground(const CancelCheck& check_cancel = NeverCancel);
+
+  const std::shared_ptr<Store>& store() const { return store_; }
+  const DatabaseOptions& options() const { return options_; }
+  /// Throws BadInput if the database is read-only.
+  void RequireWritable() const;
+
+  // For the rest of this layer.
+  CommitLog& log() { return *log_; }
+  Registry& registry() { return *registry_; }
+  Background& background() { return *background_; }
+
+ private:
+  std::shared_ptr<Store> store_;
+  DatabaseOptions options_;
+  std::unique_ptr<CommitLog> log_;
+  std::unique_ptr<Registry> registry_;
+  std::unique_ptr<Background> background_;
+};
+
+}  // namespace lamella

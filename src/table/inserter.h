@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "column/column.h"
+#include "table/table.h"
+
+namespace lamella {
+
+class Transaction;
+
+/// The columns that an insert supplies: all but the aliases, in the schema's order.
+std::vector<const ColumnSchema*> StoredColumns(const TableSchema& schema);
+
+/// Whether the order of an insert's rows has a meaning: the table is unsorted, or later rows replace earlier ones.
+/// Then one inserter must get all the rows, in order.
+bool InsertOrderMatters(const TableSchema& schema);
+
+struct InsertOptions {
+  /// Rows are buffered up to about this size, then sorted and written.
+  size_t buffer_bytes = size_t{256} << 20;
+  /// How many threads encode a part. More than one suits an insert's only inserter.
+  size_t threads = 1;
+  CancelCheck check_cancel = NeverCancel;
+};
+
+/// Sorts rows and writes them as parts. One thread's at a time; a transaction may have many, and must outlive them.
+/// After an exception, or without `Finish`, none of its rows reach the transaction.
+class Inserter {
+ public:
+  /// Writes for the table's definition as the transaction has it now.
+  Inserter(Transaction& transaction, TableId table, InsertOptions options = {});
+  Inserter(const Inserter&) = delete;
+  Inserter& operator=(const Inserter&) = delete;
+  ~Inserter();
+
+  /// One column for each of `StoredColumns`, all of one size. The values are copied. Throws BadInput for a NULL in a
+  /// NOT NULL column, a value over kMaxValueBytes, or too many partitions.
+  void Append(std::span<const Column> columns);
+  /// Writes what is buffered, without showing it to the transaction.
+  void Flush();
+  /// Flushes, and adds the rows to the transaction's view.
+  void Finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lamella

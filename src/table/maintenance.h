@@ -1,0 +1,68 @@
+// Work on committed parts. Each step commits by itself, outside any transaction, and changes no query's result
+// (except that expired rows go), so all of it can be interrupted and run again.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "table/database.h"
+
+namespace lamella {
+
+/// Appends to `out` a hidden column's values for some rows. `sources` has a column for each of `hidden.sources`.
+/// It may be called from any thread, but by one at a time.
+using ComputeColumn =
+    std::function<void(const ColumnSchema& hidden, std::span<const Column* const> sources, size_t rows, Column& out)>;
+
+struct MaintenanceOptions {
+  size_t threads = 2;
+  /// Without it, a part that lacks a hidden column goes on lacking it, and so does any part that it is merged into.
+  ComputeColumn compute;
+  /// Gets the share of the work that is done, from 0 to 1, on any thread.
+  std::function<void(double)> progress;
+  CancelCheck check_cancel = NeverCancel;
+};
+
+struct OptimizeScope {
+  /// Leave each tablet one part, without deleted, replaced or expired rows. Otherwise do one merge in each.
+  bool final = false;
+  std::optional<std::vector<NullableScalar>> partition;
+};
+
+/// Losing a race to another merge is no error.
+void Optimize(Database& database, TableId table, const OptimizeScope& scope, const MaintenanceOptions& options = {});
+
+/// Gives the index to every part that lacks it, and returns how many those were. No data is rewritten, except in a
+/// part that lacks the hidden column that the index is on.
+size_t BuildIndex(Database& database, TableId table, IndexId index, const MaintenanceOptions& options = {});
+
+/// Rewrites the parts that lack the TTL's column, and removes every expired row.
+void MaterializeTtl(Database& database, TableId table, const MaintenanceOptions& options = {});
+
+struct VacuumResult {
+  uint64_t files = 0;
+  uint64_t bytes = 0;
+  uint64_t log_files = 0;
+};
+
+/// Removes the files that no snapshot of the last `grace_period` needs (the database's if unset), and trims the log.
+VacuumResult Vacuum(Database& database, std::optional<std::chrono::microseconds> grace_period = std::nullopt,
+                    const CancelCheck& check_cancel = NeverCancel);
+
+struct FileProblem {
+  std::string part;
+  /// The whole path or URL.
+  std::string path;
+  std::string problem;
+};
+
+/// Reads every file of the table past all caches, and verifies every checksum.
+std::vector<FileProblem> CheckTable(Database& database, const Table& table, const MaintenanceOptions& options = {});
+
+}  // namespace lamella

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "table/schema.h"
+
+namespace lamella {
+
+constexpr size_t kMaxColumns = 10000;
+constexpr size_t kMaxKeyColumns = 64;
+constexpr size_t kMaxIndexes = 1000;
+constexpr uint32_t kMaxBuckets = 65536;
+constexpr uint32_t kMaxGranuleRows = uint32_t{1} << 20;
+constexpr size_t kMaxValueBytes = size_t{256} << 20;
+
+/// Throws BadInput, naming the cause, if the definition contradicts itself or passes a limit.
+void ValidateSchema(const TableSchema& schema);
+
+}  // namespace lamella

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "encoding/block.h"
+#include "part/part.h"
+#include "table/row_mask.h"
+#include "table/schema.h"
+
+namespace lamella {
+
+/// Random, and kept through renames.
+using TableId = uint64_t;
+/// The number of a commit. The first is 1.
+using Version = uint64_t;
+
+class DeleteBitmap;
+
+/// When a part's rows expire, by `column`. A row that never does counts as kMaxNumber.
+struct Expiry {
+  ColumnId column = 0;
+  int64_t first = kMaxNumber;
+  int64_t last = kMaxNumber;
+};
+
+/// A part as one version of its table sees it.
+struct TablePart {
+  /// Above every version, so a transaction's own rows are the latest.
+  static constexpr Version kUncommitted = kMaxNumber;
+
+  std::shared_ptr<const Part> part;
+  /// Null if no row is deleted.
+  std::shared_ptr<const DeleteBitmap> deletes;
+  uint64_t live_rows = 0;
+  /// The commit that added the part's latest row.
+  Version commit = kUncommitted;
+  /// Of the hidden columns that its table has, the part holds those with a lower id, except the `lacking`.
+  ColumnId column_limit = 0;
+  std::vector<ColumnId> lacking;
+  std::optional<Expiry> expiry;
+
+  const std::string& name() const { return part->info().name; }
+  bool has_deletes() const { return deletes != nullptr; }
+  /// Null if no row is deleted. Read on first use, and valid while `deletes` is. Throws DamagedData.
+  const RowMask* Deleted(IoContext& io) const;
+  bool HoldsHidden(ColumnId column) const;
+};
+
+/// One version of a table. Immutable once shared.
+struct Table {
+  TableId id = 0;
+  std::string schema_name;
+  std::string name;
+  std::shared_ptr<const TableSchema> schema;
+  /// In commit order. A merged part stands where the first of its sources stood.
+  std::vector<TablePart> parts;
+  /// The last commits that changed the definition, that added rows, and that shut out writes begun before it.
+  Version defined_at = 0;
+  Version appended_at = 0;
+  Version validated_at = 0;
+
+  uint64_t LiveRows() const;
+};
+
+/// A row id is the part's position in `Table::parts`, and then this many bits for the row.
+constexpr int kRowBits = 40;
+
+constexpr int64_t RowId(size_t part, uint64_t row) { return static_cast<int64_t>(part << kRowBits | row); }
+constexpr size_t PartOfRowId(int64_t id) { return static_cast<uint64_t>(id) >> kRowBits; }
+constexpr uint64_t RowOfRowId(int64_t id) { return static_cast<uint64_t>(id) & ((uint64_t{1} << kRowBits) - 1); }
+
+/// The column's `fill` if the part lacks it. That is wrong for a hidden column: check the part's metadata first.
+std::shared_ptr<const Block> ReadColumnBlock(const Part& part, const ColumnSchema& column, uint32_t granule,
+                                             IoContext& io);
+
+struct TableFile {
+  std::string part;
+  /// Relative to the store.
+  std::string path;
+  std::string kind;
+  uint64_t bytes = 0;
+};
+
+/// Every file that this version of the table needs, delete bitmaps included. No I/O.
+std::vector<TableFile> FilesOf(const Table& table);
+
+}  // namespace lamella
