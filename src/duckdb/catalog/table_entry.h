@@ -1,0 +1,54 @@
+#pragma once
+
+#include "adapter/host.h"
+#include "table/schema.h"
+
+namespace lamella {
+struct Table;
+}  // namespace lamella
+
+namespace lamella::adapter {
+
+/// One version of a table's definition, as DuckDB sees it. Transactions that see that version share the entry.
+class LamellaTableEntry : public TableCatalogEntry {
+ public:
+  LamellaTableEntry(Catalog& owner, SchemaCatalogEntry& parent, CreateTableInfo& info, uint64_t table_id,
+                    std::shared_ptr<const TableSchema> definition);
+
+  /// The table as the current transaction sees it, its own writes included.
+  std::shared_ptr<const Table> CurrentTable(ClientContext& context) const;
+
+  uint64_t table_id() const { return table_id_; }
+  const TableSchema& definition() const { return *definition_; }
+  /// The column at one of DuckDB's logical indexes. An ALIAS is a generated column there, which no scan is asked for.
+  const ColumnSchema& ColumnAt(idx_t logical_index) const { return *visible_[logical_index]; }
+  /// Empty for a hidden column.
+  std::optional<idx_t> LogicalIndexOf(ColumnId column) const;
+  /// The type of any column of `definition()`, a hidden one too.
+  const LogicalType& TypeOf(ColumnId column) const { return types_.at(column); }
+
+  /// What computes a hidden column: `BindStoredExpression`'s result, bound once and then kept. Thread-safe.
+  const Expression& HiddenExpression(ClientContext& context, const ColumnSchema& column) const;
+
+  const ColumnList& GetColumns() const override { return columns_; }
+  unique_ptr<BaseStatistics> GetStatistics(ClientContext& context, column_t column) override;
+  TableFunction GetScanFunction(ClientContext& context, unique_ptr<FunctionData>& bind_data) override;
+  TableFunction GetScanFunction(ClientContext& context, unique_ptr<FunctionData>& bind_data,
+                                const EntryLookupInfo& lookup) override;
+  TableStorageInfo GetStorageInfo(ClientContext& context) override;
+  void BindUpdateConstraints(Binder& binder, LogicalGet& get, LogicalProjection& projection, LogicalUpdate& update,
+                             ClientContext& context) override;
+  unique_ptr<CreateInfo> GetInfo() const override;
+  string ToSQL() const override;
+
+ private:
+  uint64_t table_id_;
+  std::shared_ptr<const TableSchema> definition_;
+  ColumnList columns_;
+  std::vector<const ColumnSchema*> visible_;
+  std::map<ColumnId, LogicalType> types_;
+  mutable std::mutex hidden_mutex_;
+  mutable std::map<ColumnId, unique_ptr<Expression>> hidden_expressions_;
+};
+
+}  // namespace lamella::adapter
