@@ -18,6 +18,7 @@ if(LAMELLA_SANITIZE)
   add_link_options(-fsanitize=${LAMELLA_SANITIZE})
 endif()
 
+include(cmake/unity.cmake)
 include(cmake/engine.cmake)
 if(LAMELLA_EXTENSION)
   include(cmake/extension.cmake)

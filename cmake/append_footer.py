@@ -1,6 +1,7 @@
 """Appends the metadata that DuckDB reads from the end of an extension file."""
 
 import sys
+from pathlib import Path
 
 
 def footer(platform: str, duckdb_version: str, own_version: str) -> bytes:
@@ -10,5 +11,5 @@ def footer(platform: str, duckdb_version: str, own_version: str) -> bytes:
 
 
 if __name__ == "__main__":
-    with open(sys.argv[1], "ab") as extension:
+    with Path(sys.argv[1]).open("ab") as extension:
         extension.write(footer(*sys.argv[2:]))

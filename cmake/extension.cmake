@@ -5,6 +5,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/duckdb/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/duckdb/dialect/")
 add_library(lamella_extension MODULE ${sources})
+lamella_unity_by_folder(lamella_extension)
 set_target_properties(lamella_extension PROPERTIES OUTPUT_NAME lamella PREFIX "" SUFFIX .duckdb_extension)
 
 # The adapter's headers are included as "adapter/…", because "duckdb/…" names DuckDB's own.

@@ -28,7 +28,7 @@ def connect(
     options = ["TYPE lamella", *(["READ_ONLY"] if read_only else [])]
     for name, value in attach_options.items():
         options.append(f"{identifier(name)} {literal(value) if isinstance(value, str) else value}")
-    connection = duckdb.connect(config={"allow_unsigned_extensions": True, **(config or {})})
+    connection = duckdb.connect(config=dict(config or {}))
     try:
         load(connection)
         connection.execute(f"ATTACH {literal(os.fspath(database))} AS {CATALOG} ({', '.join(options)})")

@@ -1,6 +1,8 @@
 """Finds the extension and loads it into DuckDB."""
 
+import contextlib
 import ctypes
+import functools
 import os
 from pathlib import Path
 
@@ -21,8 +23,37 @@ def extension_path() -> Path:
     raise duckdb.IOException("Lamella's extension is not built: run `make setup`, or install with `pip install .`")
 
 
+@functools.cache
+def _offer_to_new_databases() -> None:
+    """Gives every DuckDB database opened from now on the function `lamella_load()`; see src/duckdb/embedding.cpp."""
+    if duckdb.__version__ != DUCKDB_VERSION:
+        raise duckdb.InvalidInputException(
+            f"This Lamella is built for DuckDB {DUCKDB_VERSION}, but DuckDB {duckdb.__version__} is installed. "
+            f"Run: pip install duckdb=={DUCKDB_VERSION}"
+        )
+    # The extension links no DuckDB: it takes its symbols from the one that Python has loaded.
+    host = ctypes.CDLL(_duckdb.__file__, mode=os.RTLD_GLOBAL | os.RTLD_NOLOAD)
+    try:
+        extension = ctypes.CDLL(str(extension_path()))
+    except OSError as error:
+        raise duckdb.IOException(f"Lamella's extension cannot be loaded: {error}") from error
+    host.duckdb_register_static_extension(extension.lamella_describe_loader)
+
+
 def load(connection: duckdb.DuckDBPyConnection) -> None:
     """Adds Lamella to a DuckDB connection, so that `ATTACH 'DB' (TYPE lamella)` works."""
-    # The extension links no DuckDB: it takes its symbols from the one that Python has loaded.
-    ctypes.CDLL(_duckdb.__file__, mode=os.RTLD_GLOBAL | os.RTLD_NOLOAD | os.RTLD_LAZY)
-    connection.execute(f"LOAD {literal(str(extension_path()))}")
+    _offer_to_new_databases()
+    try:
+        connection.execute("CALL lamella_load()").fetchall()
+    except duckdb.CatalogException:
+        if connection.execute("SELECT current_setting('allow_unsigned_extensions')").fetchall() != [(True,)]:
+            raise duckdb.InvalidInputException(
+                "This database was opened before `import lamella`. Import lamella first, or open the database with "
+                "duckdb.connect(config={'allow_unsigned_extensions': True})"
+            ) from None
+        connection.execute(f"LOAD {literal(str(extension_path()))}")
+
+
+# A failure here shows again, as an exception, when the extension is first asked for.
+with contextlib.suppress(duckdb.Error):
+    _offer_to_new_databases()

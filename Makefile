@@ -1,0 +1,93 @@
+# Every target sets up what it needs. `make help` lists them.
+PYTHON ?= python3
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+
+BUILD_PACKAGES := ccache clang-19 cmake g++ lld-19 ninja-build pkgconf python3-venv libbenchmark-dev \
+  libcurl4-openssl-dev libgmock-dev libgtest-dev libhwy-dev liblz4-dev libpugixml-dev libssl-dev libxxhash-dev \
+  libzstd-dev nlohmann-json3-dev
+LINT_PACKAGES := clang-format-19 clang-tidy-19
+TEST_PACKAGES := chromium libclang-rt-19-dev
+
+CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
+CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
+  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+  -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-19 -DCMAKE_MODULE_LINKER_FLAGS=-fuse-ld=lld-19
+# The checkout's Python code in $(VENV). It finds the extension in build/release.
+INSTALL := $(VENV)/bin/pip install --quiet --disable-pip-version-check --config-settings=wheel.cmake=false --editable
+
+# With these, every checkout shares one compiler cache, precompiled header included.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
+
+.NOTPARALLEL:
+.PHONY: help setup demo test test-engine test-sanitized test-sql test-tpch lint tidy format bench wheel portable \
+  clean extension build-packages lint-packages test-packages
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 16
+
+setup: extension $(VENV)/.base ## install what is missing, and build
+demo: setup ## build a table and run a few needle queries
+	$(VENV)/bin/lamella demo
+
+test: test-engine test-sanitized test-sql ## run all tests
+test-engine: build/release/build.ninja ## the engine's tests
+	ninja -C build/release -j$(JOBS) engine_tests
+	ctest --test-dir build/release -j$(JOBS) --output-on-failure --no-tests=error
+test-sanitized: test-packages build/checked/build.ninja ## the engine's tests under ASan and UBSan
+	ninja -C build/checked -j$(JOBS) engine_tests
+	ctest --test-dir build/checked -j$(JOBS) --output-on-failure --no-tests=error
+test-sql: test-packages extension $(VENV)/.all ## the SQL and command-line tests; ARGS go to pytest
+	$(VENV)/bin/pytest $(ARGS)
+test-tpch: extension $(VENV)/.all ## TPC-H at scale 1 against plain DuckDB
+	LAMELLA_TPCH_SCALE=1 $(VENV)/bin/pytest tests/sql/test_tpch.py
+
+lint: lint-packages $(VENV)/.all ## clang-format, ruff, mypy and clang-tidy
+	@clang-format-19 --dry-run --Werror $(CPP_FILES)
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/mypy
+	$(MAKE) --no-print-directory tidy
+# A folder's unity file is named after it, with underscores for slashes.
+tidy: lint-packages build/checked/build.ninja ## clang-tidy; ONLY='src/index tests/engine/index' picks folders
+	@ninja -C build/checked --quiet build.ninja >/dev/null
+	@set -o pipefail; run-clang-tidy-19 -p build/checked -j$(JOBS) -quiet $(subst /,.,$(ONLY:/=)) 2>&1 | \
+	  sed -E '/warnings? generated|^$$/d; s/^(\[.*\]) .*clang-tidy.*\/(.*)$$/\1 \2/'
+tidy: SHELL := bash
+format: lint-packages $(VENV)/.all ## format all code
+	@clang-format-19 -i $(CPP_FILES)
+	$(VENV)/bin/ruff check --quiet --select I --fix .
+	$(VENV)/bin/ruff format .
+
+bench: extension $(VENV)/.all ## the needle workload beside the peers; ROWS=200000 is quick, ARGS=--help lists more
+	$(VENV)/bin/python -m bench $(if $(ROWS),--rows $(ROWS)) $(ARGS)
+
+clean: ## remove what was built
+	rm -rf build dist
+
+extension: build/release/build.ninja
+	ninja -C build/release -j$(JOBS) lamella_extension
+
+build/release/build.ninja: | build-packages
+	$(CONFIGURE) -B build/release -DLAMELLA_TESTS=ON -DCMAKE_BUILD_TYPE=Release
+# Asserts, sanitizers, and a folder a translation unit, which is what makes this build and clang-tidy affordable.
+build/checked/build.ninja: | build-packages
+	$(CONFIGURE) -B build/checked -DLAMELLA_TESTS=ON -DLAMELLA_SANITIZE=address,undefined -DCMAKE_UNITY_BUILD=ON \
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+
+$(VENV)/.base: pyproject.toml | build-packages
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) .
+	touch $@
+$(VENV)/.all: $(VENV)/.base
+	$(INSTALL) '.[bench,dev]'
+	touch $@
+
+build-packages:
+	@scripts/install-packages.sh $(BUILD_PACKAGES)
+lint-packages:
+	@scripts/install-packages.sh $(LINT_PACKAGES)
+test-packages:
+	@scripts/install-packages.sh $(TEST_PACKAGES)
