@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -18,5 +19,25 @@ struct GranuleRange {
 
 /// Ascending and not overlapping.
 using GranuleRanges = std::vector<GranuleRange>;
+
+/// Adds what `range` has past the last of `ranges`, joining the two if they touch and are alike.
+inline void AppendRange(GranuleRanges& ranges, GranuleRange range) {
+  if (!ranges.empty()) range.begin = std::max(range.begin, ranges.back().end);
+  if (range.begin >= range.end) return;
+  if (!ranges.empty() && ranges.back().end == range.begin && ranges.back().whole == range.whole) {
+    ranges.back().end = range.end;
+  } else {
+    ranges.push_back(range);
+  }
+}
+
+inline uint64_t CountGranules(const GranuleRanges& ranges) {
+  uint64_t count = 0;
+  for (const GranuleRange& range : ranges) count += range.size();
+  return count;
+}
+
+/// What follows from two answers about one condition: the granules that both keep, whole where either says so.
+GranuleRanges RefineRanges(const GranuleRanges& left, const GranuleRanges& right);
 
 }  // namespace lamella

@@ -1,0 +1,103 @@
+// The least and greatest value, and the count of NULLs, in each granule of one column of one part.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "column/column.h"
+#include "predicate/value_test.h"
+
+namespace lamella {
+
+/// A column's bounds over a whole part, small enough for the log: they prune a part that was never opened.
+struct ColumnExtent {
+  ColumnId column = 0;
+  /// Empty if every row is NULL.
+  NullableScalar min;
+  /// Empty if unbounded.
+  NullableScalar max;
+  bool has_nulls = false;
+
+  Verdict Judge(const ValueTest& test) const;
+  bool operator==(const ColumnExtent&) const = default;
+};
+
+/// Immutable and thread-safe. Each accessor without a granule is about the whole part.
+class GranuleBounds {
+ public:
+  /// A longer string is cut: the minimum to a prefix, the maximum to the least string above all with its prefix.
+  static constexpr size_t kLongestString = 64;
+
+  /// Takes what `GranuleBoundsBuilder::Finish` gave. Throws DamagedData.
+  static GranuleBounds Parse(const Buffer& bytes);
+
+  Kind kind() const { return kind_; }
+  uint32_t granules() const { return static_cast<uint32_t>(counts_.size() - 1); }
+
+  /// For a column of numbers. Both bounds occur among the values, if there are any.
+  Bounds<int64_t> Numbers(uint32_t granule) const {
+    const Counts& counts = counts_[granule];
+    return {numbers_[granule].low, numbers_[granule].high, counts.nulls < counts.rows, counts.nulls > 0};
+  }
+  Bounds<int64_t> Numbers() const { return Numbers(granules()); }
+
+  /// For a column of bytes. The views live as long as this object.
+  Bounds<std::string_view> Strings(uint32_t granule) const;
+  Bounds<std::string_view> Strings() const { return Strings(granules()); }
+
+  /// Whether neither bound was cut, so that both occur among the values.
+  bool is_exact(uint32_t granule) const { return kind_ != Kind::kBytes || !strings_[granule].cut; }
+  bool is_exact() const { return is_exact(granules()); }
+
+  uint64_t null_count(uint32_t granule) const { return counts_[granule].nulls; }
+  uint64_t null_count() const { return null_count(granules()); }
+
+  Verdict Judge(const ValueTest& test, uint32_t granule) const {
+    return kind_ == Kind::kBytes ? test.Judge(Strings(granule)) : test.Judge(Numbers(granule));
+  }
+  Verdict Judge(const ValueTest& test) const { return Judge(test, granules()); }
+
+  ColumnExtent Extent(ColumnId column) const;
+
+ private:
+  struct Counts {
+    uint64_t rows = 0;
+    uint64_t nulls = 0;
+  };
+
+  struct StringBounds {
+    std::string_view min;
+    /// Cut and empty means unbounded.
+    std::string_view max;
+    bool cut = false;
+  };
+
+  void AddWholePart();
+
+  Kind kind_ = Kind::kInteger;
+  Buffer bytes_;
+  // Each ends with an entry for the whole part.
+  std::vector<Counts> counts_;
+  std::vector<NumberRange> numbers_;
+  std::vector<StringBounds> strings_;
+};
+
+class GranuleBoundsBuilder {
+ public:
+  explicit GranuleBoundsBuilder(Kind kind) : kind_(kind) {}
+
+  void Add(const Column& granule);
+  std::string Finish() const;
+  /// Of the granules added so far.
+  ColumnExtent Extent(ColumnId column) const { return GranuleBounds::Parse(Buffer::Copy(Finish())).Extent(column); }
+
+ private:
+  Kind kind_;
+  uint32_t granules_ = 0;
+  std::string entries_;
+};
+
+}  // namespace lamella

@@ -1,0 +1,66 @@
+// Skip indexes and the global point index. Each is one self-validating file for each part, and a descriptor in the log.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "column/column.h"
+#include "index/granule_range.h"
+#include "index/index_descriptor.h"
+#include "index/index_spec.h"
+#include "store/store.h"
+
+namespace lamella {
+
+class IndexProbe;
+
+/// As DDL spells it: `minmax`, `set`, `bloom_filter`, `ngrambf_v1`, `tokenbf_v1` or `global_point`.
+std::string_view IndexTypeName(IndexType type);
+/// Ignores case. Throws BadInput, listing the types.
+IndexType ParseIndexType(std::string_view name);
+/// The type with its arguments: `set(100)`.
+std::string DescribeIndexType(const IndexSpec& spec);
+/// Throws BadInput, naming the index, unless its arguments and granularity suit its type, and its type its column.
+void ValidateIndex(const IndexSpec& spec);
+
+/// Writes one index of one part, in bounded memory. One thread's at a time.
+class IndexBuilder {
+ public:
+  virtual ~IndexBuilder() = default;
+
+  /// Takes the next granule of the indexed column.
+  virtual void Add(const Column& granule) = 0;
+  /// On return the file is durable.
+  virtual IndexDescriptor Finish() = 0;
+};
+
+/// The file is created only when there is something to write, for most parts in `Finish`. `store` must outlive the
+/// builder. `tablet_fpp` is the table's `global_point_fpp`.
+std::unique_ptr<IndexBuilder> MakeIndexBuilder(const IndexSpec& spec, double tablet_fpp, Store& store,
+                                               std::string path);
+
+/// One index of one part. It reads and checks only the pages that a lookup needs, and keeps them while a process-wide
+/// budget lasts. Thread-safe.
+class SecondaryIndex {
+ public:
+  virtual ~SecondaryIndex() = default;
+
+  /// Whether a lookup makes no remote request.
+  virtual bool IsAtHand() const = 0;
+  /// The granules that may pass the probe's test, which must be `usable()`. Empty if the file is missing, damaged or of
+  /// a newer format.
+  virtual std::optional<GranuleRanges> Lookup(const IndexProbe& probe, IoContext& io) const = 0;
+};
+
+/// Does no I/O and never fails: what is wrong shows in `Lookup`. Keep the result with the part.
+std::unique_ptr<const SecondaryIndex> OpenIndex(const IndexDescriptor& descriptor, std::shared_ptr<Store> store,
+                                                std::string path);
+
+/// The false-positive rate allowed to a part of `rows` rows, so that any 64 parts stay within `tablet_fpp`. A tablet's
+/// real rate is the sum of its parts' `IndexDescriptor::false_positive_rate`.
+double PointIndexBudget(double tablet_fpp, uint64_t rows);
+
+}  // namespace lamella

@@ -1,0 +1,38 @@
+// Finds the granules that a condition may be true in.
+#pragma once
+
+#include <vector>
+
+#include "index/granule_range.h"
+#include "plan/prune_report.h"
+#include "predicate/condition.h"
+#include "store/store.h"
+
+namespace lamella {
+
+struct Table;
+
+struct PruneOptions {
+  /// The primary index, and the min/max of the sort key's columns and their sources.
+  bool use_primary_key = true;
+  /// Skip indexes, and the min/max of all other columns.
+  bool use_skip_indexes = true;
+  bool use_point_index = true;
+  /// False while planning: no remote I/O happens, and what is not at hand means "maybe".
+  bool at_scan_time = true;
+  /// Fills the report's `layers` and `tablet_list`.
+  bool explain = false;
+};
+
+struct PruneResult {
+  /// One for each of `Table::parts`.
+  std::vector<GranuleRanges> ranges;
+  PruneReport report;
+};
+
+/// Runs partitions, buckets, global point indexes, the primary index, min/max and skip indexes in turn. What each
+/// learns of a test is kept for the next, so an OR prunes through several. An index that cannot answer keeps its
+/// granules and counts in `io.degraded`. Throws only if a part's own metadata cannot be read, or on cancellation.
+PruneResult Prune(const Table& table, const Condition& condition, const PruneOptions& options, IoContext& io);
+
+}  // namespace lamella
