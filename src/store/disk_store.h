@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "store/store.h"
+
+namespace lamella {
+
+/// A store in a folder of a file system that has hard links. Reading never writes to the folder.
+std::shared_ptr<Store> OpenDiskStore(const std::string& folder, bool read_only);
+
+}  // namespace lamella
