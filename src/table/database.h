@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "part/warm_up.h"
 #include "store/store.h"
 #include "table/snapshot.h"
 #include "table/transaction.h"
@@ -51,6 +52,7 @@ class Database {
   void WaitForBackground(const CancelCheck& check_cancel = NeverCancel);
 
   const std::shared_ptr<Store>& store() const { return store_; }
+  WarmUp& warm_up() { return warm_up_; }
   const DatabaseOptions& options() const { return options_; }
   /// Throws BadInput if the database is read-only.
   void RequireWritable() const;
@@ -63,6 +65,7 @@ class Database {
  private:
   std::shared_ptr<Store> store_;
   DatabaseOptions options_;
+  WarmUp warm_up_;
   std::unique_ptr<CommitLog> log_;
   std::unique_ptr<Registry> registry_;
   std::unique_ptr<Background> background_;

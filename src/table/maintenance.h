@@ -55,7 +55,7 @@ struct VacuumResult {
 VacuumResult Vacuum(Database& database, std::optional<std::chrono::microseconds> grace_period = std::nullopt,
                     const CancelCheck& check_cancel = NeverCancel);
 
-struct FileProblem {
+struct PartProblem {
   std::string part;
   /// The whole path or URL.
   std::string path;
@@ -63,6 +63,6 @@ struct FileProblem {
 };
 
 /// Reads every file of the table past all caches, and verifies every checksum.
-std::vector<FileProblem> CheckTable(Database& database, const Table& table, const MaintenanceOptions& options = {});
+std::vector<PartProblem> CheckTable(Database& database, const Table& table, const MaintenanceOptions& options = {});
 
 }  // namespace lamella

@@ -41,13 +41,16 @@ struct Snapshot {
   std::vector<std::shared_ptr<const Table>> tables;
   std::vector<std::shared_ptr<const CatalogObject>> objects;
 
-  /// Random: tells this commit from any other attempt at its number.
-  uint64_t commit_id = 0;
+  /// The ids of the latest commits, this one's last. An id is random: it tells a commit from any other attempt at
+  /// its number.
+  std::vector<uint64_t> commit_ids;
   /// The last commit that was a clean-up's fence.
   Version fenced_at = 0;
   /// When the last clean-up and the last other commit happened, in microseconds since 1970.
   int64_t cleaned_time = 0;
   int64_t changed_time = 0;
+
+  uint64_t commit_id() const { return commit_ids.empty() ? 0 : commit_ids.back(); }
 
   // Each gives null if there is none.
   std::shared_ptr<const Table> FindTable(TableId id) const;

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,13 +19,6 @@ using Version = uint64_t;
 
 class DeleteBitmap;
 
-/// When a part's rows expire, by `column`. A row that never does counts as kMaxNumber.
-struct Expiry {
-  ColumnId column = 0;
-  int64_t first = kMaxNumber;
-  int64_t last = kMaxNumber;
-};
-
 /// A part as one version of its table sees it.
 struct TablePart {
   /// Above every version, so a transaction's own rows are the latest.
@@ -41,7 +33,8 @@ struct TablePart {
   /// Of the hidden columns that its table has, the part holds those with a lower id, except the `lacking`.
   ColumnId column_limit = 0;
   std::vector<ColumnId> lacking;
-  std::optional<Expiry> expiry;
+  /// Written by a merge, so in a replacing table it has one row for each key.
+  bool merged = false;
 
   const std::string& name() const { return part->info().name; }
   bool has_deletes() const { return deletes != nullptr; }
@@ -77,6 +70,12 @@ constexpr uint64_t RowOfRowId(int64_t id) { return static_cast<uint64_t>(id) & (
 std::shared_ptr<const Block> ReadColumnBlock(const Part& part, const ColumnSchema& column, uint32_t granule,
                                              IoContext& io);
 
+/// A file that a snapshot needs was cleaned up, because the snapshot is older than the grace period.
+class SnapshotExpired : public FileNotFound {
+ public:
+  using FileNotFound::FileNotFound;
+};
+
 struct TableFile {
   std::string part;
   /// Relative to the store.
@@ -85,6 +84,7 @@ struct TableFile {
   uint64_t bytes = 0;
 };
 
+std::vector<TableFile> FilesOf(const TablePart& part);
 /// Every file that this version of the table needs, delete bitmaps included. No I/O.
 std::vector<TableFile> FilesOf(const Table& table);
 
