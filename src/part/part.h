@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "encoding/block.h"
 #include "index/index_spec.h"
@@ -13,8 +14,8 @@
 namespace lamella {
 
 class ColumnStatistics;
-class GranuleBounds;
 class PartContents;
+class SecondaryIndex;
 
 /// An immutable part. Making one does no I/O: each piece is read when first asked for, and lives as long as the part.
 /// Thread-safe. Damaged data throws DamagedData naming the file. Whatever only helps to skip data is null when it
@@ -33,12 +34,20 @@ class Part {
 
   const PartMeta& meta(IoContext& io) const;
   /// Whether `meta`, `bounds` and `statistics` need no remote request.
-  bool IsMetaAtHand() const;
+  bool IsAtHand() const;
 
   /// Null also if the part has none, which does not count as degraded.
   const PrimaryIndex* primary_index(IoContext& io) const;
+  // These two are null also if the part lacks the column, which does not count either.
   const GranuleBounds* bounds(ColumnId column, IoContext& io) const;
   const ColumnStatistics* statistics(ColumnId column, IoContext& io) const;
+  /// Null if the part lacks it. No I/O, and never counted as degraded.
+  const SecondaryIndex* index(IndexId id) const {
+    for (const OpenedIndex& opened : indexes_) {
+      if (opened.id == id) return opened.index.get();
+    }
+    return nullptr;
+  }
 
   /// Through the block cache, and counted in `IoContext::bytes_read`. Null if the part lacks the column.
   std::shared_ptr<const Block> ReadBlock(ColumnId column, uint32_t granule, IoContext& io) const;
@@ -49,6 +58,14 @@ class Part {
  private:
   friend class SequentialReader;
 
+  struct OpenedIndex {
+    IndexId id = 0;
+    std::shared_ptr<const SecondaryIndex> index;
+  };
+
+  void OpenIndexes(const Part* earlier);
+
+  std::vector<OpenedIndex> indexes_;
   PartInfo info_;
   std::shared_ptr<PartContents> contents_;
 };

@@ -29,11 +29,10 @@ std::string_view NameOf(FileKind kind) { return kFileKindNames.at(static_cast<si
 std::string PartInfo::PathOf(const PartFile& file) const {
   std::string path = folder;
   if (!path.empty() && !path.ends_with('/')) path += '/';
-  path.append(name).append(".");
+  path.append(file.name.empty() ? name : file.name).append(".");
   if (file.is_index() || (layout == Layout::kWide && file.kind != FileKind::kMeta)) {
     path.append(std::to_string(file.id)).append(".");
   }
-  if (file.attempt != 0) path.append(std::to_string(file.attempt)).append(".");
   return path.append(NameOf(file.kind));
 }
 
@@ -44,9 +43,9 @@ const PartFile* PartInfo::FindIndex(IndexId id) const {
   return found == files.rend() ? nullptr : &*found;
 }
 
-const ColumnRange* PartInfo::FindRange(ColumnId column) const {
-  const auto found = std::ranges::find(ranges, column, &ColumnRange::column);
-  return found == ranges.end() ? nullptr : &*found;
+const ColumnExtent* PartInfo::FindExtent(ColumnId column) const {
+  const auto found = std::ranges::find(extents, column, &ColumnExtent::column);
+  return found == extents.end() ? nullptr : &*found;
 }
 
 void WritePartFile(ByteWriter& out, const PartFile& file) {
@@ -55,8 +54,8 @@ void WritePartFile(ByteWriter& out, const PartFile& file) {
   out.Varint(file.bytes);
   out.Fixed(file.checksum);
   if (!file.is_index()) return;
-  out.Varint(file.attempt);
-  out.String(file.descriptor);
+  out.String(file.name);
+  file.descriptor.Write(out);
 }
 
 PartFile ReadPartFile(ByteReader& in) {
@@ -66,8 +65,8 @@ PartFile ReadPartFile(ByteReader& in) {
   file.bytes = in.Varint();
   file.checksum = in.Fixed<uint64_t>();
   if (!file.is_index()) return file;
-  file.attempt = in.Varint();
-  file.descriptor = in.String();
+  file.name = in.String();
+  file.descriptor = IndexDescriptor::Read(in);
   return file;
 }
 
@@ -83,12 +82,12 @@ void WritePartInfo(ByteWriter& out, const PartInfo& info) {
   out.Fixed(info.layout);
   out.Varint(info.files.size());
   for (const PartFile& file : info.files) WritePartFile(out, file);
-  out.Varint(info.ranges.size());
-  for (const ColumnRange& range : info.ranges) {
-    out.Varint(range.column);
-    WriteScalar(out, range.min);
-    WriteScalar(out, range.max);
-    out.Fixed<uint8_t>(range.has_nulls ? 1 : 0);
+  out.Varint(info.extents.size());
+  for (const ColumnExtent& extent : info.extents) {
+    out.Varint(extent.column);
+    WriteScalar(out, extent.min);
+    WriteScalar(out, extent.max);
+    out.Fixed<uint8_t>(extent.has_nulls ? 1 : 0);
   }
   out.String(info.zorder_scaling);
 }
@@ -106,12 +105,12 @@ PartInfo ReadPartInfo(ByteReader& in) {
   info.layout = ReadEnum(in, Layout::kWide);
   info.files.resize(in.Count());
   for (PartFile& file : info.files) file = ReadPartFile(in);
-  info.ranges.resize(in.Count());
-  for (ColumnRange& range : info.ranges) {
-    range.column = ReadVarint32(in);
-    range.min = ReadScalar(in);
-    range.max = ReadScalar(in);
-    range.has_nulls = in.Fixed<uint8_t>() != 0;
+  info.extents.resize(in.Count());
+  for (ColumnExtent& extent : info.extents) {
+    extent.column = ReadVarint32(in);
+    extent.min = ReadScalar(in);
+    extent.max = ReadScalar(in);
+    extent.has_nulls = in.Fixed<uint8_t>() != 0;
   }
   info.zorder_scaling = in.String();
   return info;

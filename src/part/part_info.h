@@ -9,7 +9,8 @@
 
 #include "base/bytes.h"
 #include "column/scalar.h"
-#include "index/index_spec.h"
+#include "index/granule_bounds.h"
+#include "index/index_descriptor.h"
 
 namespace lamella {
 
@@ -33,26 +34,16 @@ struct PartFile {
   FileKind kind = FileKind::kData;
   /// The column of a wide part's data or marks, or the index.
   uint32_t id = 0;
-  /// Tells apart the files of two backfills of one index. Zero in files written with the part.
-  uint64_t attempt = 0;
+  /// Takes the place of the part's name in the path of an index that was built later.
+  std::string name;
   uint64_t bytes = 0;
   /// Of the whole file.
   uint64_t checksum = 0;
-  /// What an index's builder wants known without opening the file.
-  std::string descriptor;
+  /// Of an index.
+  IndexDescriptor descriptor;
 
   bool is_index() const { return kind == FileKind::kIndex || kind == FileKind::kGlobalPoint; }
   bool operator==(const PartFile&) const = default;
-};
-
-/// The least and greatest canonical value of a column in a part. Both are empty if every row is NULL.
-struct ColumnRange {
-  ColumnId column = 0;
-  NullableScalar min;
-  NullableScalar max;
-  bool has_nulls = false;
-
-  bool operator==(const ColumnRange&) const = default;
 };
 
 struct PartInfo {
@@ -66,16 +57,16 @@ struct PartInfo {
   uint64_t bytes = 0;
   Layout layout = Layout::kCompact;
   std::vector<PartFile> files;
-  /// For `PartSpec::range_columns`, but for those with very long strings.
-  std::vector<ColumnRange> ranges;
-  /// How key values were mapped onto the Z-order curve, as the table layer encodes it.
+  /// For `PartSpec::extent_columns`.
+  std::vector<ColumnExtent> extents;
+  /// How key values were mapped onto the Z-order curve, as `ZOrderScaling::Serialize` gives it.
   std::string zorder_scaling;
 
   /// The file's path in the store.
   std::string PathOf(const PartFile& file) const;
   /// Null if the part lacks it.
   const PartFile* FindIndex(IndexId id) const;
-  const ColumnRange* FindRange(ColumnId column) const;
+  const ColumnExtent* FindExtent(ColumnId column) const;
 
   bool operator==(const PartInfo&) const = default;
 };

@@ -34,8 +34,8 @@ struct PartSpec {
   std::vector<KeyColumn> primary_key;
   /// An index on a column that is not among `columns` is left out.
   std::vector<IndexSpec> indexes;
-  /// The columns for `PartInfo::ranges`.
-  std::vector<ColumnId> range_columns;
+  /// The columns for `PartInfo::extents`, besides those of `primary_key`.
+  std::vector<ColumnId> extent_columns;
   std::string zorder_scaling;
 
   uint32_t granule_rows = 8192;
@@ -45,7 +45,7 @@ struct PartSpec {
   std::optional<uint64_t> min_bytes_for_wide_part;
   /// The tablet's false-positive budget.
   double global_point_fpp = 0.0001;
-  /// About how many rows will come, and no fewer. It guides the layout, the encodings and the size of indexes.
+  /// About how many rows will come, and no fewer. It guides the layout and the encodings.
   uint64_t expected_rows = 0;
   /// For encoding columns and building indexes.
   size_t threads = 1;
@@ -76,8 +76,8 @@ class PartWriter {
 };
 
 /// Writes one more index file for `part`, for the caller to add to `PartInfo::files` and commit. `read(granule, out)`
-/// appends that granule of the indexed column to `out`; see SequentialReader.
-PartFile BuildIndexFile(const Part& part, const IndexSpec& index, double global_point_fpp,
+/// appends that granule of the indexed column to `out`; see SequentialReader. `name` is unique for ever.
+PartFile BuildIndexFile(const Part& part, const IndexSpec& index, double global_point_fpp, const std::string& name,
                         const std::function<void(uint32_t, Column&)>& read, IoContext& io);
 
 /// Removes every file of a part that no commit refers to. It never throws: clean-up finds what is left.

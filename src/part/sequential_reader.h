@@ -12,7 +12,7 @@ namespace lamella {
 /// so that a block does not cost a request. One thread's.
 class SequentialReader {
  public:
-  /// `io` must outlive the reader.
+  /// `part` and `io` must outlive the reader.
   SequentialReader(const Part& part, IoContext& io);
   SequentialReader(SequentialReader&&) noexcept;
   ~SequentialReader();
@@ -23,7 +23,7 @@ class SequentialReader {
  private:
   struct Window;
 
-  std::shared_ptr<PartContents> contents_;
+  const Part& part_;
   IoContext& io_;
   /// One for each data file.
   std::vector<Window> windows_;

@@ -48,6 +48,13 @@ class DiskStore final : public Store {
     return file.Read(0, file.Size());
   }
 
+  bool Exists(const std::string& path, IoContext& /*io*/) override {
+    const std::string location = Locate(path);
+    if (::access(location.c_str(), F_OK) == 0) return true;
+    if (errno != ENOENT) ThrowErrno("look for", location);
+    return false;
+  }
+
   std::unique_ptr<FileWriter> Create(const std::string& path, FileClass /*use*/) override {
     return std::make_unique<Writer>(*this, LocateForWriting(path));
   }
@@ -56,9 +63,10 @@ class DiskStore final : public Store {
     const std::string location = LocateForWriting(path);
     MakeFolders(FolderOf(location));
     const std::optional<bool> linked = LinkNameless(location, bytes);
-    if (!(linked ? *linked : LinkStaged(location, bytes))) return false;
+    const bool created = linked ? *linked : LinkStaged(location, bytes);
+    // A file that exists may be the caller's own, from a call that failed before this point.
     SyncName(location);
-    return true;
+    return created;
   }
 
   void Remove(const std::string& path) override {

@@ -119,6 +119,13 @@ Buffer FaultyStore::ReadAll(const std::string& path, FileClass /*use*/, IoContex
   return result;
 }
 
+bool FaultyStore::Exists(const std::string& path, IoContext& io) {
+  if (remote_) ++io.remote_requests;
+  bool exists = false;
+  Point("Exists", Access::kRead, path, [&](bool /*cut_short*/) { exists = files_.contains(path); });
+  return exists;
+}
+
 std::unique_ptr<FileWriter> FaultyStore::Create(const std::string& path, FileClass /*use*/) {
   Point("Create", Access::kWrite, path, [&](bool /*cut_short*/) {
     if (!files_.emplace(path, File{.synced = false}).second) throw IoError(Locate(path) + " exists already");

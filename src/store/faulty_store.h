@@ -21,8 +21,8 @@ enum class Fault : uint8_t {
   kCrash,      ///< The power fails: this and every later operation throws, and `Heal` finds unsynced data lost.
 };
 
-/// A store in memory, for tests. It is sound until told to fail at an I/O point: a call of Read, ReadAll, List, Create,
-/// Append, Finish, CreateIfAbsent or Remove.
+/// A store in memory, for tests. It is sound until told to fail at an I/O point: a call of Read, ReadAll, Exists, List,
+/// Create, Append, Finish, CreateIfAbsent or Remove.
 class FaultyStore final : public Store {
  public:
   /// A remote one is the same, but says that it is remote and counts requests.
@@ -46,6 +46,7 @@ class FaultyStore final : public Store {
 
   Buffer Read(const std::string& path, uint64_t offset, uint64_t size, FileClass use, IoContext& io) override;
   Buffer ReadAll(const std::string& path, FileClass use, IoContext& io) override;
+  bool Exists(const std::string& path, IoContext& io) override;
   std::unique_ptr<FileWriter> Create(const std::string& path, FileClass use) override;
   bool CreateIfAbsent(const std::string& path, std::string_view bytes) override;
   void Remove(const std::string& path) override;

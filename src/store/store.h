@@ -57,6 +57,8 @@ class Store {
   /// Exactly `size` bytes. A file that is too short is DamagedData.
   virtual Buffer Read(const std::string& path, uint64_t offset, uint64_t size, FileClass use, IoContext& io) = 0;
   virtual Buffer ReadAll(const std::string& path, FileClass use, IoContext& io) = 0;
+  /// Never answered from a cache.
+  virtual bool Exists(const std::string& path, IoContext& io) = 0;
 
   /// `path` must be a name that nobody else uses. The writer must not outlive the store.
   virtual std::unique_ptr<FileWriter> Create(const std::string& path, FileClass use) = 0;

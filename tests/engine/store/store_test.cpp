@@ -62,8 +62,10 @@ TEST_P(StoreContract, ReadsWhatWasAppended) {
 TEST_P(StoreContract, RemovedFileIsNotFound) {
   Put(*store_, "x/file", "abc");
   store_->Read("x/file", 0, 1, FileClass::kData, io_);
+  EXPECT_TRUE(store_->Exists("x/file", io_));
   store_->Remove("x/file");
   store_->Remove("x/file");
+  EXPECT_FALSE(store_->Exists("x/file", io_));
   EXPECT_THAT([&] { store_->Read("x/file", 0, 1, FileClass::kData, io_); },
               ThrowsMessage<FileNotFound>(HasSubstr("x/file")));
   Put(*store_, "x/other", "");

@@ -1,0 +1,58 @@
+#include "part/new_files.h"
+
+#include <utility>
+
+#include "part/file_checksum.h"
+
+namespace lamella {
+
+class NewFiles::Writer final : public FileWriter {
+ public:
+  Writer(std::unique_ptr<FileWriter> file, Measures& measures) : file_(std::move(file)), measures_(measures) {}
+
+  void Append(std::string_view bytes) override {
+    file_->Append(bytes);
+    checksum_.Add(bytes);
+    measures_.bytes += bytes.size();
+  }
+
+  void Finish() override {
+    file_->Finish();
+    measures_.checksum = checksum_.value();
+  }
+
+ private:
+  std::unique_ptr<FileWriter> file_;
+  Measures& measures_;
+  FileChecksum checksum_;
+};
+
+NewFiles::~NewFiles() {
+  for (const auto& [path, measures] : files_) {
+    if (!TryRemove(*this, path)) return;
+  }
+}
+
+std::unique_ptr<FileWriter> NewFiles::Create(const std::string& path, FileClass use) {
+  std::unique_lock lock(mutex_);
+  Measures& measures = files_[path];
+  lock.unlock();
+  return std::make_unique<Writer>(ForwardingStore::Create(path, use), measures);
+}
+
+void NewFiles::Describe(const std::string& path, PartFile& file) const {
+  const Measures& measures = files_.at(path);
+  file.bytes = measures.bytes;
+  file.checksum = measures.checksum;
+}
+
+bool TryRemove(Store& store, const std::string& path) noexcept {
+  try {
+    store.Remove(path);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace lamella

@@ -1,0 +1,150 @@
+#include "part/part.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "base/parallel.h"
+#include "index/secondary_index.h"
+#include "part/part_contents.h"
+
+namespace lamella {
+namespace {
+
+/// Reading across a gap of this size takes about as long as one more request.
+constexpr uint64_t kLargestGapBytes = uint64_t{1} << 20;
+constexpr uint64_t kLargestRequestBytes = uint64_t{16} << 20;
+constexpr size_t kParallelRequests = 8;
+/// The allocator's and the cache's own bytes for each block.
+constexpr uint64_t kBlockOverheadBytes = 192;
+
+struct WantedBlock {
+  ColumnData* column;
+  uint32_t granule;
+  Section mark;
+
+  uint64_t end() const { return mark.offset + mark.size; }
+};
+
+void KeepBlock(ColumnData& column, uint32_t granule, const std::shared_ptr<const Block>& block) {
+  const uint64_t bytes = std::max<uint64_t>(block->memory_bytes(), column.Mark(granule).size);
+  column.cached.Insert(granule, block, bytes + kBlockOverheadBytes);
+}
+
+/// Sorts `blocks` and cuts them into runs that one request each can fetch.
+std::vector<std::span<const WantedBlock>> Coalesce(std::vector<WantedBlock>& blocks, Layout layout) {
+  const auto file_of = [&](const WantedBlock& block) {
+    return layout == Layout::kWide ? reinterpret_cast<uintptr_t>(block.column) : 0;
+  };
+  std::ranges::sort(
+      blocks, {}, [&](const WantedBlock& block) { return std::tuple(file_of(block), block.mark.offset, block.end()); });
+  std::vector<std::span<const WantedBlock>> runs;
+  for (size_t first = 0, next = 1; first < blocks.size(); ++next) {
+    if (next < blocks.size() && file_of(blocks[next]) == file_of(blocks[first]) &&
+        blocks[next].mark.offset <= blocks[next - 1].end() + kLargestGapBytes &&
+        blocks[next].end() >= blocks[next - 1].end() &&
+        blocks[next].end() - blocks[first].mark.offset <= kLargestRequestBytes) {
+      continue;
+    }
+    runs.emplace_back(&blocks[first], next - first);
+    first = next;
+  }
+  return runs;
+}
+
+void FetchRun(std::span<const WantedBlock> run, const PartMeta& meta, IoContext& io) {
+  const uint64_t start = run.front().mark.offset;
+  const Buffer bytes = run.front().column->file.ReadUnchecked(start, run.back().end() - start, FileClass::kData, io);
+  for (const WantedBlock& wanted : run) {
+    const std::string_view stored = bytes.view().substr(wanted.mark.offset - start, wanted.mark.size);
+    // Damage is for `ReadBlock` to mend or report: the scan may never need this block.
+    if (HashBytes(stored) != wanted.mark.checksum) continue;
+    // A copy, so that one cached block does not keep the whole run alive.
+    KeepBlock(*wanted.column, wanted.granule,
+              wanted.column->Open(Buffer::Copy(stored), meta.GranuleRows(wanted.granule)));
+  }
+}
+
+}  // namespace
+
+Part::Part(std::shared_ptr<Store> store, PartInfo info)
+    : info_(std::move(info)), contents_(std::make_shared<PartContents>(std::move(store))) {
+  OpenIndexes(nullptr);
+}
+
+Part::Part(const Part& earlier, PartInfo info) : info_(std::move(info)), contents_(earlier.contents_) {
+  OpenIndexes(&earlier);
+}
+
+Part::~Part() = default;
+
+void Part::OpenIndexes(const Part* earlier) {
+  for (const PartFile& file : info_.files) {
+    if (!file.is_index()) continue;
+    const PartFile* known = earlier == nullptr ? nullptr : earlier->info_.FindIndex(file.id);
+    if (known != nullptr && *known == file) {
+      indexes_.push_back(*std::ranges::find(earlier->indexes_, file.id, &OpenedIndex::id));
+    } else {
+      indexes_.push_back({file.id, OpenIndex(file.descriptor, contents_->store(), info_.PathOf(file))});
+    }
+  }
+}
+
+Store& Part::store() const { return *contents_->store(); }
+
+const PartMeta& Part::meta(IoContext& io) const { return contents_->Meta(info_, io); }
+
+bool Part::IsAtHand() const {
+  return contents_->is_open() || !store().is_remote() || store().IsAtHand(info_.PathOf({.kind = FileKind::kMeta}));
+}
+
+const PrimaryIndex* Part::primary_index(IoContext& io) const {
+  const PartMeta& directory = meta(io);
+  if (!directory.primary && directory.primary_section.size > 0) ++io.degraded;
+  return directory.primary_index();
+}
+
+const GranuleBounds* Part::bounds(ColumnId column, IoContext& io) const {
+  return contents_->BoundsOf(info_, column, io);
+}
+
+const ColumnStatistics* Part::statistics(ColumnId column, IoContext& io) const {
+  return contents_->StatisticsOf(info_, column, io);
+}
+
+std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, IoContext& io) const {
+  ColumnData* data = contents_->Data(info_, column, io);
+  if (data == nullptr) return nullptr;
+  const Section mark = data->Mark(granule);
+  io.bytes_read.fetch_add(mark.size, std::memory_order_relaxed);
+  std::shared_ptr<const Block> block = data->cached.Find(granule);
+  if (!block) {
+    block = data->Open(data->file.Read(mark, FileClass::kData, io), meta(io).GranuleRows(granule));
+    if (io.fill_cache) KeepBlock(*data, granule, block);
+  }
+  return block;
+}
+
+void Part::Prefetch(std::span<const ColumnId> columns, std::span<const uint32_t> granules, IoContext& io) const {
+  if (!store().is_remote() || granules.empty()) return;
+  const PartMeta& directory = meta(io);
+  std::vector<ColumnData*> opened(columns.size());
+  const bool marks_are_remote = info_.layout == Layout::kWide && !contents_->HasData(columns);
+  ParallelFor(columns.size(), marks_are_remote ? kParallelRequests : 1,
+              [&](size_t i) { opened[i] = contents_->Data(info_, columns[i], io); });
+
+  std::vector<WantedBlock> wanted;
+  for (ColumnData* column : opened) {
+    if (column == nullptr) continue;
+    for (const uint32_t granule : granules) {
+      if (column->cached.Find(granule)) continue;
+      const Section mark = column->Mark(granule);
+      column->file.RequireWithin(mark.offset, mark.size);
+      wanted.push_back({column, granule, mark});
+    }
+  }
+  const auto runs = Coalesce(wanted, info_.layout);
+  ParallelFor(runs.size(), kParallelRequests, [&](size_t i) { FetchRun(runs[i], directory, io); });
+}
+
+}  // namespace lamella
