@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <memory>
 #include <system_error>
 #include <utility>
@@ -121,6 +122,11 @@ void LocalFile::Write(std::string_view bytes) const {
 
 void LocalFile::Sync() const {
   if (::fsync(descriptor_) != 0) ThrowErrno("sync", path_);
+}
+
+std::string EnvironmentValue(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the engine never changes the environment.
+  return value == nullptr ? "" : value;
 }
 
 std::string FolderOf(const std::string& path) {

@@ -35,6 +35,9 @@ class LocalFile {
   int descriptor_ = -1;
 };
 
+/// Empty if unset.
+std::string EnvironmentValue(const char* name);
+
 /// All before the last '/'. `path` is absolute.
 std::string FolderOf(const std::string& path);
 void MakeFolders(const std::string& folder);

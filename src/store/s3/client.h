@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "store/open_store.h"
+#include "store/s3/access.h"
+#include "store/s3/http.h"
+
+namespace lamella {
+
+struct S3Request {
+  std::string method;
+  /// Empty for the bucket itself.
+  std::string key;
+  std::map<std::string, std::string> query;
+  HttpHeaders headers;
+  std::string_view body;
+  /// If set, a success must be XML with this root, or it is tried again: S3 can fail after it has sent "200".
+  const char* root = nullptr;
+  /// For clean-up after a failure, which must not delay the error.
+  bool once = false;
+};
+
+struct S3Reply : HttpResponse {
+  /// S3's name for the error.
+  std::string code;
+};
+
+/// Signs, sends and retries the requests to one bucket. Thread-safe.
+class S3Client {
+ public:
+  S3Client(std::string bucket, const StoreOptions& options);
+
+  /// Returns the first answer that trying again would not change, success or not. Throws IoError if none comes.
+  S3Reply Send(const S3Request& request, IoContext& io);
+  /// Throws for a reply that the caller cannot use: FileNotFound for an absent key, else IoError.
+  [[noreturn]] void Fail(const S3Request& request, const S3Reply& reply) const;
+  /// `Send`, and `Fail` unless it succeeds.
+  S3Reply Require(const S3Request& request, IoContext& io);
+
+  std::string Locate(const std::string& key) const { return "s3://" + bucket_ + "/" + key; }
+  /// The server, as it was given.
+  std::string endpoint() const { return Access().endpoint; }
+
+ private:
+  S3Access Access() const;
+  S3Reply SendOnce(const S3Request& request, const S3Access& access, const std::string& body_hash, IoContext& io);
+  /// Whether the reply led to another region or to other credentials than `used`.
+  bool Adapt(const S3Reply& reply, const S3Access& used);
+
+  const std::string bucket_;
+  const std::function<S3Access()> given_access_;
+  const uint32_t retries_;
+  HttpClient http_;
+  std::atomic<bool> ever_answered_ = false;
+  mutable std::mutex mutex_;
+  S3Access access_;
+};
+
+}  // namespace lamella

@@ -1,0 +1,117 @@
+#include "store/s3/upload.h"
+
+#include <pugixml.hpp>
+
+#include <future>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+namespace lamella {
+namespace {
+
+constexpr size_t kFirstPieceBytes = size_t{8} << 20;
+/// The size doubles after this many pieces, so that S3's 10,000 reach its largest object.
+constexpr size_t kPiecesOfOneSize = 1000;
+
+class Upload final : public FileWriter {
+ public:
+  Upload(S3Client& client, std::string key) : client_(client), key_(std::move(key)) {}
+  Upload(const Upload&) = delete;
+  Upload& operator=(const Upload&) = delete;
+
+  ~Upload() override {
+    if (sending_.valid()) sending_.wait();
+    if (id_.empty()) return;
+    try {
+      client_.Send({.method = "DELETE", .key = key_, .query = {{"uploadId", id_}}, .once = true}, io_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the failure that led here is the one to report.
+    }
+  }
+
+  void Append(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const size_t piece_bytes = kFirstPieceBytes << (pieces_ / kPiecesOfOneSize);
+      if (pending_.size() == piece_bytes) {
+        SendPiece();
+        continue;
+      }
+      const std::string_view taken = bytes.substr(0, piece_bytes - pending_.size());
+      pending_.append(taken);
+      bytes.remove_prefix(taken.size());
+    }
+  }
+
+  void Finish() override {
+    if (id_.empty()) {
+      client_.Require({.method = "PUT", .key = key_, .body = pending_}, io_);
+      return;
+    }
+    SendPiece();
+    tags_.push_back(sending_.get());
+    Complete();
+    id_.clear();
+  }
+
+ private:
+  void Initiate() {
+    const S3Request request{
+        .method = "POST", .key = key_, .query = {{"uploads", ""}}, .root = "InitiateMultipartUploadResult"};
+    pugi::xml_document document;
+    document.load_string(client_.Require(request, io_).body.c_str());
+    id_ = document.child(request.root).child_value("UploadId");
+    if (id_.empty()) throw IoError("cannot write " + client_.Locate(key_) + ": the server gave no upload id");
+  }
+
+  void SendPiece() {
+    if (id_.empty()) Initiate();
+    if (sending_.valid()) tags_.push_back(sending_.get());
+    sending_ = std::async(std::launch::async, [this, number = ++pieces_, piece = std::exchange(pending_, {})] {
+      const S3Request request{.method = "PUT",
+                              .key = key_,
+                              .query = {{"partNumber", std::to_string(number)}, {"uploadId", id_}},
+                              .body = piece};
+      return client_.Require(request, io_).Header("etag");
+    });
+  }
+
+  void Complete() {
+    pugi::xml_document document;
+    pugi::xml_node list = document.append_child("CompleteMultipartUpload");
+    for (size_t i = 0; i < tags_.size(); ++i) {
+      pugi::xml_node piece = list.append_child("Part");
+      piece.append_child("PartNumber").text() = std::to_string(i + 1).c_str();
+      piece.append_child("ETag").text() = tags_[i].c_str();
+    }
+    std::ostringstream xml;
+    document.save(xml, "", pugi::format_raw);
+    const S3Request request{.method = "POST",
+                            .key = key_,
+                            .query = {{"uploadId", id_}},
+                            .body = xml.view(),
+                            .root = "CompleteMultipartUploadResult"};
+    const S3Reply reply = client_.Send(request, io_);
+    if (reply.ok()) return;
+    // An attempt whose reply was lost may have ended the upload. The key is ours alone, so if it exists it is whole.
+    if (reply.code != "NoSuchUpload") client_.Fail(request, reply);
+    client_.Require({.method = "GET", .key = key_, .headers = {{"range", "bytes=0-0"}}}, io_);
+  }
+
+  S3Client& client_;
+  const std::string key_;
+  IoContext io_;
+  std::string pending_;
+  /// Set while a multipart upload is open.
+  std::string id_;
+  size_t pieces_ = 0;
+  std::vector<std::string> tags_;
+  std::future<std::string> sending_;
+};
+
+}  // namespace
+
+std::unique_ptr<FileWriter> StartUpload(S3Client& client, std::string key) {
+  return std::make_unique<Upload>(client, std::move(key));
+}
+
+}  // namespace lamella
