@@ -1,0 +1,30 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+namespace lamella::dialect {
+
+/// What is known and found while one statement is read.
+struct Reading {
+  /// The statement has ENGINE, so `Int8` is one byte and PRIMARY KEY is the sparse index.
+  bool has_engine = false;
+  /// The statement is in Doris's style, where double quotes enclose a default's string.
+  bool is_doris = false;
+  /// Something was read that is not valid in DuckDB. Until then, a fault is DuckDB's to report.
+  bool is_foreign = false;
+  /// Something was read that no native statement can say.
+  bool needs_catalog = false;
+  /// The zones that time columns declare.
+  std::set<std::string> zones;
+  /// Short names of what has no effect.
+  std::vector<std::string> idle;
+  std::vector<std::string> remarks;
+
+  void Claim() { is_foreign = needs_catalog = true; }
+  /// `idle` and `remarks` as sentences.
+  std::vector<std::string> Notices() const;
+};
+
+}  // namespace lamella::dialect

@@ -1,0 +1,20 @@
+// The dialect's entry point: SQL with ClickHouse's and Doris's clauses in, DuckDB's SQL out.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dialect/cursor.h"
+
+namespace lamella::dialect {
+
+/// The native statements that one written statement stands for. Several run as one.
+using NativeStatements = std::vector<std::string>;
+
+/// An element for each statement of `sql`. Nothing if none of them has any of our syntax, which for a plain query is
+/// found in one pass without allocating. Throws SyntaxError, but only for a statement that is not DuckDB's.
+std::optional<std::vector<NativeStatements>> Rewrite(std::string_view sql);
+
+}  // namespace lamella::dialect

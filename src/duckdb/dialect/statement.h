@@ -1,0 +1,38 @@
+// Statements other than queries and CREATE TABLE. Each is read into steps: commands, or native SQL.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dialect/command.h"
+#include "dialect/cursor.h"
+#include "dialect/reading.h"
+
+namespace lamella::dialect {
+
+struct Step {
+  /// With a command, text that `ParseCommand` reads as it. Without, a native statement.
+  std::string text;
+  std::optional<Command> command;
+};
+
+/// The steps count only if `reading.is_foreign` is set afterwards.
+std::vector<Step> ReadStatement(Cursor cursor, Reading& reading);
+
+/// `ReadStatement` for ALTER TABLE.
+std::vector<Step> ReadAlterTable(Cursor cursor, Reading& reading);
+
+/// Reads what follows PARTITION, as `DropPartition::values`.
+std::vector<std::string> ReadPartitionValues(Cursor& cursor, Reading& reading);
+
+/// Reads what follows an index's name, or CREATE INDEX's table.
+AddIndex ReadAddedIndex(std::string name, bool if_not_exists, Cursor& cursor, Reading& reading);
+
+/// Reads a closing `SETTINGS mutations_sync = 1`, or the like: every statement here finishes before it returns.
+void AcceptWaitSettings(Cursor& cursor, Reading& reading);
+
+/// The parts in quotes, with dots between.
+std::string QuoteQualifiedName(const std::vector<std::string>& parts);
+
+}  // namespace lamella::dialect

@@ -1,0 +1,34 @@
+// ClickHouse's and Doris's type names, as DuckDB's.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dialect/cursor.h"
+#include "dialect/reading.h"
+
+namespace lamella::dialect {
+
+struct TypeAlias {
+  std::string_view name;
+  std::string_view duckdb_type;
+};
+
+/// The names without arguments that DuckDB lacks. Users may have types of these names, so they alone do not make a
+/// statement foreign: the adapter registers them as types, which the user's shadow.
+std::span<const TypeAlias> TypeAliases();
+
+/// Reads one type of any of the three dialects.
+std::string ReadType(Cursor& cursor, Reading& reading);
+
+struct Field {
+  std::string name;
+  std::string type;
+};
+
+/// Reads `name type, …` as far as it goes.
+std::vector<Field> ReadFields(Cursor& cursor, Reading& reading);
+
+}  // namespace lamella::dialect

@@ -1,0 +1,78 @@
+#include "adapter/parser/table_keywords.h"
+
+#include "adapter/parser/final.h"
+#include "dialect/query.h"
+#include "duckdb/parser/expression/constant_expression.hpp"
+#include "duckdb/parser/statement/select_statement.hpp"
+#include "duckdb/parser/tableref/basetableref.hpp"
+#include "duckdb/parser/tableref/subqueryref.hpp"
+
+namespace lamella::adapter {
+namespace {
+
+const string& TextOfArgument(const Value& value) {
+  if (value.IsNull()) throw BinderException("a table's name or alias cannot be NULL");
+  return StringValue::Get(value);
+}
+
+unique_ptr<BaseTableRef> NamedTable(const Value& parts) {
+  if (parts.IsNull() || ListValue::GetChildren(parts).empty()) throw BinderException("a table's name is missing");
+  vector<Identifier> path;
+  for (const Value& part : ListValue::GetChildren(parts)) path.emplace_back(TextOfArgument(part));
+  auto table = make_uniq<BaseTableRef>();
+  table->SetQualifiedName(QualifiedName::FromPath(std::move(path)));
+  return table;
+}
+
+/// Resolves the name as the binder is about to.
+bool IsLamellaTable(Binder& binder, const QualifiedName& name) {
+  const auto cte = binder.GetCTEBinding(BindingAlias(name.Schema(), name.Name()));
+  if (cte && cte->CanBeReferenced()) return false;
+  const EntryLookupInfo lookup(CatalogType::TABLE_ENTRY, binder.BindTableName(name));
+  auto entry = binder.EntryRetriever().GetEntry(lookup, OnEntryNotFound::RETURN_NULL);
+  return entry && entry->type == CatalogType::TABLE_ENTRY && entry->ParentCatalog().GetCatalogType() == "lamella";
+}
+
+unique_ptr<TableRef> BindFinalKeyword(ClientContext& /*context*/, TableFunctionBindInput& input) {
+  const string& word = TextOfArgument(input.inputs[0]);
+  auto table = NamedTable(input.inputs[1]);
+  if (IsLamellaTable(*input.binder, table->GetQualifiedName())) {
+    table->at_clause = make_uniq<AtClause>(Identifier("VERSION"), ConstantExpression::FromValue(Value(kFinalVersion)));
+  } else if (word.empty()) {
+    throw BinderException("FINAL needs a Lamella table, and %s is not one", table->ToString());
+  } else {
+    table->alias = Identifier(word);
+  }
+  return table;
+}
+
+unique_ptr<TableRef> BindPrewhereKeyword(ClientContext& /*context*/, TableFunctionBindInput& input) {
+  const string& column = TextOfArgument(input.inputs[1]);
+  auto table = NamedTable(input.inputs[2]);
+  if (!IsLamellaTable(*input.binder, table->GetQualifiedName())) {
+    table->alias = Identifier(TextOfArgument(input.inputs[0]));
+    table->column_name_alias = {Identifier(column)};
+    return table;
+  }
+  Parser parser = Parser::GetBuiltinParser();
+  parser.ParseQuery("FROM " + table->ToString() + " WHERE lamella_prewhere(" + dialect::QuoteName(column) +
+                    "::BOOLEAN)");
+  return make_uniq<SubqueryRef>(unique_ptr_cast<SQLStatement, SelectStatement>(std::move(parser.statements.front())),
+                                table->Table());
+}
+
+}  // namespace
+
+void RegisterTableKeywords(ExtensionLoader& loader) {
+  const LogicalType name = LogicalType::LIST(LogicalType::VARCHAR);
+  TableFunction final(Identifier(string(dialect::kFinalFunction)), {LogicalType::VARCHAR, name}, nullptr);
+  final.bind_replace = BindFinalKeyword;
+  loader.RegisterFunction(std::move(final));
+
+  TableFunction prewhere(Identifier(string(dialect::kPrewhereColumnFunction)),
+                         {LogicalType::VARCHAR, LogicalType::VARCHAR, name}, nullptr);
+  prewhere.bind_replace = BindPrewhereKeyword;
+  loader.RegisterFunction(std::move(prewhere));
+}
+
+}  // namespace lamella::adapter
