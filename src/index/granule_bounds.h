@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "column/column.h"
+#include "index/granule_range.h"
 #include "predicate/value_test.h"
 
 namespace lamella {
@@ -59,6 +60,9 @@ class GranuleBounds {
     return kind_ == Kind::kBytes ? test.Judge(Strings(granule)) : test.Judge(Numbers(granule));
   }
   Verdict Judge(const ValueTest& test) const { return Judge(test, granules()); }
+
+  /// The granules of `among` that may pass.
+  GranuleRanges Passing(const ValueTest& test, const GranuleRanges& among) const;
 
   ColumnExtent Extent(ColumnId column) const;
 

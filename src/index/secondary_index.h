@@ -48,6 +48,7 @@ class SecondaryIndex {
  public:
   virtual ~SecondaryIndex() = default;
 
+  virtual const IndexDescriptor& descriptor() const = 0;
   /// Whether a lookup makes no remote request.
   virtual bool IsAtHand() const = 0;
   /// The granules that may pass the probe's test, which must be `usable()`. Empty if the file is missing, damaged or of

@@ -42,7 +42,7 @@ class ColumnStatistics {
  private:
   friend class ColumnStatisticsBuilder;
 
-  /// Sorts `points` into at most `most_points` frequent values and as many histogram points.
+  /// Splits `points`, which ascend, into at most `most_points` frequent values and as many histogram points.
   void Summarise(std::vector<Point> points, size_t most_points);
   /// The share of the histogram's rows that pass.
   double HistogramShare(const ValueTest& test) const;

@@ -1,0 +1,157 @@
+#include "index/granule_bounds.h"
+
+#include <algorithm>
+
+#include "index/column_values.h"
+
+namespace lamella {
+namespace {
+
+void WriteNumberBounds(ByteWriter& out, const Column& granule) {
+  int64_t min = kMaxNumber;
+  int64_t max = kMinNumber;
+  ForEachNumber(granule, [&](int64_t number) {
+    min = std::min(min, number);
+    max = std::max(max, number);
+  });
+  out.SignedVarint(min);
+  out.Varint(static_cast<uint64_t>(max) - static_cast<uint64_t>(min));
+}
+
+void WriteStringBounds(ByteWriter& out, const Column& granule) {
+  constexpr size_t kLongest = GranuleBounds::kLongestString;
+  std::optional<std::string_view> min;
+  std::string_view max;
+  ForEachString(granule, [&](std::string_view text) {
+    if (!min || text < *min) min = text;
+    if (text > max) max = text;
+  });
+  const std::string_view least = min.value_or("");
+  out.Fixed<uint8_t>(least.size() > kLongest || max.size() > kLongest ? 1 : 0);
+  out.String(least.substr(0, kLongest));
+  if (max.size() <= kLongest) return out.String(max);
+  out.String(PrefixEnd(max.substr(0, kLongest)).value_or(""));
+}
+
+}  // namespace
+
+Verdict ColumnExtent::Judge(const ValueTest& test) const {
+  if (!min) return Verdict::Of(test.passes_null());
+  if (test.kind() == Kind::kBytes) {
+    const auto high = max ? std::optional<std::string_view>(std::get<std::string>(*max)) : std::nullopt;
+    return test.Judge(Bounds<std::string_view>{std::get<std::string>(*min), high, true, has_nulls});
+  }
+  const auto high = max ? std::optional(std::get<int64_t>(*max)) : std::nullopt;
+  return test.Judge(Bounds<int64_t>{std::get<int64_t>(*min), high, true, has_nulls});
+}
+
+GranuleBounds GranuleBounds::Parse(const Buffer& bytes) {
+  GranuleBounds bounds;
+  ByteReader in(bytes.view());
+  bounds.kind_ = ReadKind(in);
+  const size_t granules = in.Count();
+  bounds.counts_.resize(granules + 1);
+  if (bounds.kind_ == Kind::kBytes) {
+    bounds.bytes_ = bytes;
+    bounds.strings_.resize(granules + 1);
+  } else {
+    bounds.numbers_.resize(granules + 1);
+  }
+  for (size_t granule = 0; granule < granules; ++granule) {
+    const Counts counts = bounds.counts_[granule] = {in.Varint(), in.Varint()};
+    if (counts.nulls >= counts.rows) continue;
+    if (bounds.kind_ == Kind::kBytes) {
+      bounds.strings_[granule].cut = in.Fixed<uint8_t>() != 0;
+      bounds.strings_[granule].min = in.String();
+      bounds.strings_[granule].max = in.String();
+    } else {
+      const int64_t min = in.SignedVarint();
+      bounds.numbers_[granule] = {min, static_cast<int64_t>(static_cast<uint64_t>(min) + in.Varint())};
+    }
+  }
+  bounds.AddWholePart();
+  return bounds;
+}
+
+void GranuleBounds::AddWholePart() {
+  Counts& total = counts_.back();
+  for (uint32_t granule = 0; granule < granules(); ++granule) {
+    const bool first = total.nulls == total.rows;
+    total = {total.rows + counts_[granule].rows, total.nulls + counts_[granule].nulls};
+    if (counts_[granule].nulls >= counts_[granule].rows) continue;
+    if (kind_ != Kind::kBytes) {
+      NumberRange& all = numbers_.back();
+      const NumberRange& one = numbers_[granule];
+      all = first ? one : NumberRange{std::min(all.low, one.low), std::max(all.high, one.high)};
+      continue;
+    }
+    StringBounds& all = strings_.back();
+    const StringBounds& one = strings_[granule];
+    const bool unbounded = (all.cut && all.max.empty()) || (one.cut && one.max.empty());
+    all = {first ? one.min : std::min(all.min, one.min), unbounded ? "" : std::max(all.max, one.max),
+           all.cut || one.cut};
+  }
+}
+
+Bounds<std::string_view> GranuleBounds::Strings(uint32_t granule) const {
+  const StringBounds& strings = strings_[granule];
+  const Counts& counts = counts_[granule];
+  return {strings.min, strings.cut && strings.max.empty() ? std::nullopt : std::optional(strings.max),
+          counts.nulls < counts.rows, counts.nulls > 0};
+}
+
+GranuleRanges GranuleBounds::Passing(const ValueTest& test, const GranuleRanges& among) const {
+  const Verdict of_part = Judge(test);
+  if (!of_part.can_be_true) return {};
+  GranuleRanges passing;
+  for (const GranuleRange& range : among) {
+    if (!of_part.can_be_false) {
+      AppendRange(passing, {range.begin, range.end, true});
+      continue;
+    }
+    for (uint32_t granule = range.begin; granule < range.end; ++granule) {
+      const Verdict verdict = Judge(test, granule);
+      if (verdict.can_be_true) AppendRange(passing, {granule, granule + 1, !verdict.can_be_false});
+    }
+  }
+  return passing;
+}
+
+ColumnExtent GranuleBounds::Extent(ColumnId column) const {
+  ColumnExtent extent{.column = column, .has_nulls = null_count() > 0};
+  if (counts_.back().nulls == counts_.back().rows) return extent;
+  if (kind_ == Kind::kBytes) {
+    const Bounds<std::string_view> strings = Strings();
+    extent.min = std::string(strings.min);
+    if (strings.max) extent.max = std::string(*strings.max);
+  } else {
+    extent.min = numbers_.back().low;
+    extent.max = numbers_.back().high;
+  }
+  return extent;
+}
+
+void GranuleBoundsBuilder::Add(const Column& granule) {
+  ++granules_;
+  ByteWriter out(entries_);
+  const uint64_t nulls = CountNulls(granule);
+  out.Varint(granule.size());
+  out.Varint(nulls);
+  if (nulls == granule.size()) return;
+  if (kind_ == Kind::kBytes) {
+    WriteStringBounds(out, granule);
+  } else {
+    WriteNumberBounds(out, granule);
+  }
+}
+
+std::string GranuleBoundsBuilder::Finish() const {
+  std::string bytes;
+  ByteWriter out(bytes);
+  out.Fixed(kind_);
+  out.Varint(granules_);
+  out.Raw(entries_);
+  return bytes;
+}
+
+}  // namespace lamella

@@ -1,0 +1,204 @@
+#include "index/index_file.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/parallel.h"
+
+namespace lamella {
+namespace {
+
+constexpr size_t kIndexHeaderBytes = 16;
+constexpr size_t kWordBytes = sizeof(uint64_t);
+constexpr size_t kPendingIndexBytes = size_t{4} << 20;
+// Up to these sizes a file is read whole, which costs about as much as reading one record.
+constexpr uint64_t kSmallNearFile = uint64_t{128} << 10;
+constexpr uint64_t kSmallFarFile = uint64_t{2} << 20;
+constexpr size_t kParallelRecordReads = 32;
+
+std::atomic<uint64_t> index_memory_limit = uint64_t{512} << 20;
+std::atomic<uint64_t> index_memory_used = 0;
+
+std::string HeaderOf(const IndexDescriptor& descriptor) {
+  std::string header = "LMIX";
+  ByteWriter(header).Fixed(descriptor.format_version);
+  ByteWriter(header).Fixed(descriptor.identity);
+  return header;
+}
+
+/// It covers the record's place too, so the directory needs no checksum of its own.
+uint64_t RecordChecksum(const IndexDescriptor& descriptor, uint32_t record, std::string_view bytes) {
+  return HashBytes(bytes) ^ HashNumber(descriptor.identity + record);
+}
+
+uint64_t DirectoryOffset(const IndexDescriptor& descriptor) {
+  const uint64_t size = (uint64_t{descriptor.records} + 1) * kWordBytes;
+  if (descriptor.bytes < kIndexHeaderBytes + size) throw DamagedData("an index file is shorter than its directory");
+  return descriptor.bytes - size;
+}
+
+/// Where a record and its checksum lie.
+struct RecordPlace {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+RecordPlace PlaceOf(const IndexDescriptor& descriptor, const char* directory_entry) {
+  const auto begin = LoadUnaligned<uint64_t>(directory_entry);
+  const auto end = LoadUnaligned<uint64_t>(directory_entry + kWordBytes);
+  if (begin > end || end - begin < kWordBytes || end > DirectoryOffset(descriptor)) {
+    throw DamagedData("an index record lies outside its file");
+  }
+  return {begin, end - begin};
+}
+
+void VerifyRecord(const IndexDescriptor& descriptor, uint32_t record, std::string_view with_checksum) {
+  const std::string_view bytes = with_checksum.substr(0, with_checksum.size() - kWordBytes);
+  if (LoadUnaligned<uint64_t>(bytes.data() + bytes.size()) != RecordChecksum(descriptor, record, bytes)) {
+    throw DamagedData("an index record fails its checksum");
+  }
+}
+
+std::string_view RecordIn(const IndexDescriptor& descriptor, const char* whole, uint64_t record) {
+  const RecordPlace place = PlaceOf(descriptor, whole + DirectoryOffset(descriptor) + record * kWordBytes);
+  return {whole + place.offset, place.size};
+}
+
+}  // namespace
+
+uint64_t SetIndexMemory(uint64_t bytes) { return index_memory_limit.exchange(bytes); }
+
+IndexFileWriter::IndexFileWriter(const IndexSpec& spec, Store& store, std::string path)
+    : store_(store),
+      path_(std::move(path)),
+      descriptor_{.index = spec.id,
+                  .type = spec.type,
+                  .format_version = kIndexFormatVersion,
+                  .identity = HashBytes(UniqueName()),
+                  .granularity = std::max(spec.granularity, 1U)},
+      pending_(HeaderOf(descriptor_)),
+      offsets_{kIndexHeaderBytes} {}
+
+void IndexFileWriter::AddRecord(std::string_view bytes) {
+  pending_.append(bytes);
+  ByteWriter(pending_).Fixed(RecordChecksum(descriptor_, descriptor_.records++, bytes));
+  offsets_.push_back(offsets_.back() + bytes.size() + kWordBytes);
+  if (pending_.size() >= kPendingIndexBytes) Flush();
+}
+
+void IndexFileWriter::Flush() {
+  if (!file_) file_ = store_.Create(path_);
+  file_->Append(pending_);
+  descriptor_.bytes += pending_.size();
+  pending_.clear();
+}
+
+IndexDescriptor IndexFileWriter::Finish(uint32_t granules, double false_positive_rate, std::string shape) {
+  for (const uint64_t offset : offsets_) ByteWriter(pending_).Fixed(offset);
+  Flush();
+  file_->Finish();
+  descriptor_.granules = granules;
+  descriptor_.false_positive_rate = false_positive_rate;
+  descriptor_.shape = std::move(shape);
+  return descriptor_;
+}
+
+IndexFile::IndexFile(IndexDescriptor descriptor, std::shared_ptr<Store> store, std::string path)
+    : descriptor_(std::move(descriptor)), store_(std::move(store)), path_(std::move(path)) {}
+
+IndexFile::~IndexFile() { index_memory_used -= kept_bytes_; }
+
+bool IndexFile::IsAtHand() const {
+  return whole_.load(std::memory_order_acquire) != nullptr || !store_->is_remote() || store_->IsAtHand(path_);
+}
+
+bool IndexFile::Reserve(uint64_t bytes) {
+  if (index_memory_used.fetch_add(bytes) + bytes <= index_memory_limit) return true;
+  index_memory_used -= bytes;
+  return false;
+}
+
+std::string_view RecordReader::Record(uint64_t record) {
+  if (record >= descriptor().records) throw DamagedData("an index lacks a record");
+  if (whole_ == nullptr) whole_ = file_.whole_.load(std::memory_order_acquire);
+  if (whole_ == nullptr) {
+    const auto number = static_cast<uint32_t>(record);
+    if (const Buffer* kept = FindKept(number)) return kept->view();
+    if (descriptor().bytes > kSmallNearFile && (descriptor().bytes > kSmallFarFile || file_.IsAtHand())) {
+      latest_ = ReadRecord(number);
+      Keep(number, latest_);
+      return latest_.view();
+    }
+    LoadWhole();
+  }
+  std::string_view bytes = RecordIn(descriptor(), whole_, record);
+  bytes.remove_suffix(kWordBytes);
+  return bytes;
+}
+
+bool RecordReader::IsFar() const {
+  return descriptor().bytes > kSmallFarFile && whole_ == nullptr && !file_.IsAtHand();
+}
+
+void RecordReader::Fetch(std::vector<uint32_t> records) {
+  std::ranges::sort(records);
+  records.erase(std::unique(records.begin(), records.end()), records.end());
+  std::erase_if(records, [&](uint32_t record) { return record >= descriptor().records || FindKept(record); });
+  if (records.size() / kParallelRecordReads * kSmallFarFile > descriptor().bytes) return LoadWhole();
+  std::vector<Buffer> read(records.size());
+  ParallelFor(records.size(), kParallelRecordReads, [&](size_t i) { read[i] = ReadRecord(records[i]); });
+  fetched_.clear();
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (!Keep(records[i], read[i])) fetched_.emplace_back(records[i], std::move(read[i]));
+  }
+}
+
+const Buffer* RecordReader::FindKept(uint32_t record) const {
+  if (const auto* slots = file_.slots_.load(std::memory_order_acquire)) {
+    if (const Buffer* kept = slots[record].load(std::memory_order_acquire)) return kept;
+  }
+  const auto found = std::ranges::lower_bound(fetched_, record, {}, &std::pair<uint32_t, Buffer>::first);
+  return found != fetched_.end() && found->first == record ? &found->second : nullptr;
+}
+
+void RecordReader::LoadWhole() {
+  latest_ = file_.store_->Read(file_.path_, 0, descriptor().bytes, FileClass::kIndex, io_);
+  if (!latest_.view().starts_with(HeaderOf(descriptor()))) throw DamagedData("an index file has the wrong header");
+  for (uint32_t record = 0; record < descriptor().records; ++record) {
+    VerifyRecord(descriptor(), record, RecordIn(descriptor(), latest_.data(), record));
+  }
+  whole_ = latest_.data();
+  const std::scoped_lock lock(file_.mutex_);
+  if (file_.whole_ != nullptr || !IndexFile::Reserve(latest_.size())) return;
+  file_.kept_bytes_ += latest_.size();
+  file_.kept_.push_back(std::make_unique<const Buffer>(latest_));
+  file_.whole_.store(whole_, std::memory_order_release);
+}
+
+Buffer RecordReader::ReadRecord(uint32_t record) const {
+  Store& store = *file_.store_;
+  const uint64_t entry_offset = DirectoryOffset(descriptor()) + record * kWordBytes;
+  const Buffer entry = store.Read(file_.path_, entry_offset, 2 * kWordBytes, FileClass::kIndex, io_);
+  const RecordPlace place = PlaceOf(descriptor(), entry.data());
+  const Buffer bytes = store.Read(file_.path_, place.offset, place.size, FileClass::kIndex, io_);
+  VerifyRecord(descriptor(), record, bytes.view());
+  return bytes.Slice(0, place.size - kWordBytes);
+}
+
+bool RecordReader::Keep(uint32_t record, const Buffer& bytes) const {
+  const std::scoped_lock lock(file_.mutex_);
+  const bool first = file_.slot_memory_.empty();
+  if (!first && file_.slot_memory_[record] != nullptr) return true;
+  const uint64_t size = bytes.size() + (first ? descriptor().records * kWordBytes : 0);
+  if (!IndexFile::Reserve(size)) return false;
+  file_.kept_bytes_ += size;
+  if (first) {
+    file_.slot_memory_ = std::vector<std::atomic<const Buffer*>>(descriptor().records);
+    file_.slots_.store(file_.slot_memory_.data(), std::memory_order_release);
+  }
+  file_.kept_.push_back(std::make_unique<const Buffer>(bytes));
+  file_.slot_memory_[record].store(file_.kept_.back().get(), std::memory_order_release);
+  return true;
+}
+
+}  // namespace lamella
