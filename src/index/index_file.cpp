@@ -87,7 +87,7 @@ void IndexFileWriter::AddRecord(std::string_view bytes) {
 }
 
 void IndexFileWriter::Flush() {
-  if (!file_) file_ = store_.Create(path_);
+  if (!file_) file_ = store_.Create(path_, FileClass::kIndex);
   file_->Append(pending_);
   descriptor_.bytes += pending_.size();
   pending_.clear();

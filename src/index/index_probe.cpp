@@ -13,6 +13,9 @@ constexpr size_t kMostTermsOfAlternative = 48;
 // Looking up a term costs about as much as filtering this many rows, and opening a part as much as this many terms.
 constexpr uint64_t kRowsForTerm = 64;
 constexpr uint64_t kTermsForPart = 1024;
+// The same for reading a byte of a set index.
+constexpr uint64_t kRowsForSetByte = 16;
+constexpr uint64_t kSetBytesForPart = uint64_t{256} << 10;
 
 /// A test that some element of every passing value passes.
 std::optional<ValueTest> TestOfElements(const ValueTest& test, Elements elements) {
@@ -111,6 +114,10 @@ bool IndexProbe::AddAlternative(const IndexSpec& spec, std::span<const Fragment>
 
 bool IndexProbe::IsWorthwhile(const IndexDescriptor& descriptor, uint64_t rows) const {
   if (terms_.size() > kTermsForPart + rows / kRowsForTerm) return false;
+  if (descriptor.type == IndexType::kSet) {
+    // Only a short list of values reads less than the whole index.
+    return descriptor.bytes <= kSetBytesForPart + rows / kRowsForSetByte || test_.PassingValues(kLongestListedRange);
+  }
   // With this many values, false positives alone keep nearly every granule.
   return descriptor.type != IndexType::kBloom ||
          static_cast<double>(alternatives()) * descriptor.false_positive_rate < 3;

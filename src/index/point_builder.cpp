@@ -31,7 +31,7 @@ bool SameValue(uint64_t left, uint64_t right) { return (left ^ right) <= kLastPo
 void SortPairs(std::vector<uint64_t>& pairs, std::vector<uint64_t>& scratch, std::vector<uint32_t>& starts) {
   constexpr uint32_t kMostForInsertion = 32;
   const size_t count = pairs.size();
-  if (count <= kMostForInsertion) return std::ranges::sort(pairs);
+  if (count <= kMostForInsertion) return std::sort(pairs.begin(), pairs.end());
   starts.assign(count + 1, 0);
   for (const uint64_t pair : pairs) ++starts[ScaleHash(pair, count) + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());

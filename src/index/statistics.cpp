@@ -192,7 +192,7 @@ void ColumnStatistics::Summarise(std::vector<Point> points, size_t most_points) 
   for (Point& point : points) {
     if (point.frequent) frequent.push_back(&point);
   }
-  std::ranges::stable_sort(frequent, std::greater(), &Point::rows);
+  std::ranges::sort(frequent, std::greater(), &Point::rows);
   for (size_t rank = most_points; rank < frequent.size(); ++rank) frequent[rank]->frequent = false;
   frequent_.clear();
   std::vector<Point> rest;

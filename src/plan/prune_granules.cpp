@@ -1,0 +1,230 @@
+// The layers that read a part's metadata or its index files.
+#include <algorithm>
+
+#include "index/granule_bounds.h"
+#include "index/index_probe.h"
+#include "index/key_search.h"
+#include "index/secondary_index.h"
+#include "plan/prune_layers.h"
+
+namespace lamella {
+namespace {
+
+class KeyPruner final : public Pruner {
+ public:
+  KeyPruner(const PruneLeaves& leaves, std::vector<size_t> used, std::span<const KeyColumn> key, KeySearch search)
+      : Pruner(leaves, {.type = PruneLayer::Type::kPrimaryKey}, std::move(used)),
+        key_(key),
+        search_(std::move(search)) {}
+
+  bool Apply(const Part& part, PruneState& state, bool may_fetch, IoContext& io) override {
+    for (const size_t leaf : used_) {
+      if (const ColumnExtent* extent = part.info().FindExtent(leaves_[leaf].column())) {
+        state.Learn(leaf, extent->Judge(leaves_[leaf].test()));
+      }
+    }
+    state.Settle();
+    if (state.undecided().empty()) return true;
+    if (!may_fetch && !part.IsAtHand()) return false;
+    const PrimaryIndex* index = part.primary_index(io);
+    if (index != nullptr && std::ranges::equal(index->key(), key_) && index->granules() == part.info().granules) {
+      state.Narrow(search_.Run(*index));
+    }
+    return true;
+  }
+
+  PruneLayer Describe() const override {
+    PruneLayer layer = Pruner::Describe();
+    layer.binary_search = search_.is_binary();
+    layer.columns.clear();
+    for (const KeyColumn& column : key_) {
+      const auto tests_it = [&](size_t leaf) { return leaves_[leaf].column() == column.column; };
+      if (std::ranges::any_of(used_, tests_it)) layer.columns.push_back(column.column);
+    }
+    return layer;
+  }
+
+ private:
+  std::span<const KeyColumn> key_;
+  KeySearch search_;
+};
+
+/// Judges a test by its column's own bounds. False if the part has none to give.
+bool LearnFromBounds(const TableSchema& schema, const Part& part, const PruneLeaves& leaves, size_t number,
+                     PruneState& state, IoContext& io) {
+  const PruneLeaf& leaf = leaves[number];
+  if (const GranuleBounds* bounds = part.bounds(leaf.column(), io)) {
+    if (bounds->kind() != leaf.test().kind() || bounds->granules() != part.info().granules) return false;
+    state.Learn(number, bounds->Passing(leaf.test(), state.undecided()));
+    return true;
+  }
+  const ColumnSchema* column = schema.FindColumn(leaf.column());
+  if (column == nullptr || column->role == ColumnRole::kExpression || column->role == ColumnRole::kAlias ||
+      part.meta(io).FindColumn(column->id) != nullptr) {
+    return false;
+  }
+  state.Learn(number, Verdict::Of(leaf.test().PassesScalar(column->fill)));
+  return true;
+}
+
+class MinMaxPruner final : public Pruner {
+ public:
+  MinMaxPruner(const TableSchema& schema, const PruneLeaves& leaves, std::vector<size_t> used)
+      : Pruner(leaves, {.type = PruneLayer::Type::kMinMax}, std::move(used)), schema_(schema) {}
+
+  bool Apply(const Part& part, PruneState& state, bool may_fetch, IoContext& io) override {
+    if (!may_fetch && !part.IsAtHand()) return false;
+    for (const size_t leaf : used_) {
+      if (!state.undecided().empty()) LearnFromBounds(schema_, part, leaves_, leaf, state, io);
+    }
+    return true;
+  }
+
+ private:
+  const TableSchema& schema_;
+};
+
+/// A skip index or a global point index.
+class IndexPruner final : public Pruner {
+ public:
+  IndexPruner(const TableSchema& schema, const IndexSpec& spec, const PruneLeaves& leaves, std::vector<size_t> used,
+              std::vector<IndexProbe> probes)
+      : Pruner(leaves, {.type = IsPoint(spec) ? PruneLayer::Type::kGlobalPoint : PruneLayer::Type::kSkip},
+               std::move(used)),
+        schema_(schema),
+        spec_(spec),
+        probes_(std::move(probes)) {}
+
+  static bool IsPoint(const IndexSpec& spec) { return spec.type == IndexType::kGlobalPoint; }
+
+  bool Apply(const Part& part, PruneState& state, bool may_fetch, IoContext& io) override {
+    if (spec_.type == IndexType::kMinMax) {
+      // The column's own bounds say the same, and are in a file that is open already.
+      if (!may_fetch && !part.IsAtHand()) return false;
+      const auto learn = [&](size_t leaf) { return LearnFromBounds(schema_, part, leaves_, leaf, state, io); };
+      if (std::ranges::all_of(used_, learn)) return true;
+    }
+    const SecondaryIndex* index = part.index(spec_.id);
+    if (index == nullptr || index->descriptor().granules != part.info().granules) {
+      CountDegraded(io);
+      return true;
+    }
+    const uint64_t rows = RowsLeft(part.info(), state);
+    const auto worthwhile = [&](const IndexProbe& probe) { return probe.IsWorthwhile(index->descriptor(), rows); };
+    if (std::ranges::none_of(probes_, worthwhile) || (may_fetch || index->IsAtHand() ? IsResting() : false)) {
+      ++passed_over_;
+      return true;
+    }
+    if (!may_fetch && !index->IsAtHand()) {
+      // The planning gate has no answer, whatever the scan's gate finds later.
+      if (IsPoint(spec_)) CountDegraded(io);
+      return false;
+    }
+    bool fruitful = false;
+    for (size_t i = 0; i < used_.size() && !state.undecided().empty(); ++i) {
+      if (probes_.size() > 1 && !worthwhile(probes_[i])) continue;
+      std::optional<GranuleRanges> passing = index->Lookup(probes_[i], io);
+      if (!passing) {
+        CountDegraded(io);
+        return true;
+      }
+      fruitful = fruitful || passing->empty() || DecidesSome(*passing, state.undecided());
+      state.Learn(used_[i], std::move(*passing));
+    }
+    fruitless_.store(fruitful ? 0 : fruitless_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    return true;
+  }
+
+  PruneLayer Describe() const override {
+    PruneLayer layer = Pruner::Describe();
+    layer.name = spec_.name;
+    layer.description = DescribeIndexType(spec_);
+    if (!IsPoint(spec_)) layer.description += " GRANULARITY " + std::to_string(spec_.granularity);
+    for (const IndexProbe& probe : probes_) layer.probes += probe.alternatives();
+    return layer;
+  }
+
+ private:
+  /// After this many parts in a row where it decided nothing, a skip index is tried on only one part in `kRestPeriod`.
+  static constexpr uint32_t kPatience = 16;
+  static constexpr uint32_t kRestPeriod = 8;
+
+  bool IsResting() {
+    return !IsPoint(spec_) && fruitless_.load(std::memory_order_relaxed) >= kPatience && ++rested_ % kRestPeriod != 0;
+  }
+
+  static uint64_t RowsLeft(const PartInfo& info, const PruneState& state) {
+    const uint64_t granules = CountGranules(state.undecided());
+    return granules == info.granules ? info.rows : info.rows / info.granules * granules;
+  }
+
+  static bool DecidesSome(const GranuleRanges& passing, const GranuleRanges& undecided) {
+    return RefineRanges(passing, undecided) != undecided;
+  }
+
+  const TableSchema& schema_;
+  const IndexSpec& spec_;
+  std::vector<IndexProbe> probes_;
+  std::atomic<uint32_t> fruitless_ = 0;
+  std::atomic<uint32_t> rested_ = 0;
+};
+
+void AddIndexPruner(const TableSchema& schema, const IndexSpec& spec, const PruneLeaves& leaves, Pruners& pruners) {
+  std::vector<size_t> used;
+  std::vector<IndexProbe> probes;
+  for (size_t number = 0; number < leaves.size(); ++number) {
+    const PruneLeaf& leaf = leaves[number];
+    if (leaf.column() != spec.column || leaf.test().kind() != spec.kind) continue;
+    if (leaf.futile && spec.type != IndexType::kMinMax) continue;
+    IndexProbe probe(spec, leaf.test());
+    if (!probe.usable()) continue;
+    used.push_back(number);
+    probes.push_back(std::move(probe));
+  }
+  if (used.empty()) return;
+  pruners.push_back(std::make_unique<IndexPruner>(schema, spec, leaves, std::move(used), std::move(probes)));
+}
+
+}  // namespace
+
+void AddPointPruners(const TableSchema& schema, const PruneLeaves& leaves, Pruners& pruners) {
+  for (const IndexSpec& spec : schema.indexes) {
+    if (IndexPruner::IsPoint(spec)) AddIndexPruner(schema, spec, leaves, pruners);
+  }
+}
+
+void AddKeyPruner(const TableSchema& schema, const PruneLeaves& leaves, Pruners& pruners) {
+  if (schema.zorder) return;
+  const auto key = std::span(schema.sort_key).first(std::min(schema.primary_key_size, schema.sort_key.size()));
+  std::vector<size_t> used =
+      LeavesOn(leaves, [&](ColumnId column) { return std::ranges::count(key, column, &KeyColumn::column) > 0; });
+  if (used.empty()) return;
+  KeySearch search(key, leaves.condition());
+  if (search.condition().is_true()) return;
+  pruners.push_back(std::make_unique<KeyPruner>(leaves, std::move(used), key, std::move(search)));
+}
+
+void AddMinMaxPruner(const TableSchema& schema, const PruneLeaves& leaves, const PruneOptions& options,
+                     Pruners& pruners) {
+  std::vector<size_t> used = LeavesOn(leaves, [&](ColumnId column) {
+    const auto declares = [&](const IndexSpec& spec) {
+      return spec.type == IndexType::kMinMax && spec.column == column;
+    };
+    if (options.use_skip_indexes && std::ranges::any_of(schema.indexes, declares)) return false;
+    const auto sorts_by = [&](const KeyColumn& key) { return IsOrFeeds(schema, column, key.column); };
+    return std::ranges::any_of(schema.sort_key, sorts_by) ? options.use_primary_key : options.use_skip_indexes;
+  });
+  if (!used.empty()) pruners.push_back(std::make_unique<MinMaxPruner>(schema, leaves, std::move(used)));
+}
+
+void AddSkipPruners(const TableSchema& schema, const PruneLeaves& leaves, Pruners& pruners) {
+  // From the cheapest lookup to the dearest.
+  for (const IndexType type :
+       {IndexType::kMinMax, IndexType::kSet, IndexType::kBloom, IndexType::kToken, IndexType::kNgram}) {
+    for (const IndexSpec& spec : schema.indexes) {
+      if (spec.type == type) AddIndexPruner(schema, spec, leaves, pruners);
+    }
+  }
+}
+
+}  // namespace lamella
