@@ -1,7 +1,7 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <numeric>
 
 #include "base/raw_vector.h"
 
@@ -33,6 +33,13 @@ class Selection {
     count_ = granule_rows;
     all_ = true;
     list_.Resize(granule_rows);
+  }
+
+  void CopyFrom(const Selection& other) {
+    list_.Resize(other.list_.size());
+    count_ = other.count_;
+    all_ = other.all_;
+    if (!all_) std::copy_n(other.list_.data(), count_, list_.data());
   }
 
   /// True only while no list was written: the rows are 0 … size() - 1.

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "predicate/condition.h"
+
+namespace lamella {
+
+class RuntimeFilter;
+
+/// One of the conditions that a scan's rows must all meet.
+struct Conjunct {
+  enum class Origin : uint8_t { kPrewhere, kWhere, kJoin };
+
+  /// As people read it.
+  std::string text;
+  Origin origin = Origin::kWhere;
+  /// Its place in the written order.
+  uint32_t position = 0;
+  /// The stored columns that it reads, ascending.
+  std::vector<ColumnId> columns;
+  /// What the engine understands of it. Tests of hidden columns only prune.
+  Condition condition;
+  /// Set unless `condition` decides every row: a test of a computed column, for the rows that `condition` lets by.
+  std::optional<Condition> residual;
+  /// It must not see a row that a conjunct written before it rejects.
+  bool can_throw = false;
+  /// It has the form `x = N` with |N| > 2, which tends to reject much.
+  bool equals_large_number = false;
+  /// For kJoin, whose `condition` is unknown until the filter is complete.
+  std::shared_ptr<RuntimeFilter> filter;
+};
+
+}  // namespace lamella

@@ -1,0 +1,49 @@
+// Decides which conjuncts run inside a scan, and in what order.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plan/conjunct.h"
+#include "plan/table_profile.h"
+
+namespace lamella {
+
+struct PrewhereSettings {
+  bool optimize_move_to_prewhere = true;
+  bool enable_multiple_prewhere_read_steps = true;
+  bool allow_reorder_prewhere_conditions = true;
+  bool move_primary_key_columns_to_end_of_prewhere = true;
+  bool move_all_conditions_to_prewhere = true;
+  bool use_statistics = true;
+  bool adaptive_prewhere = true;
+};
+
+struct Step {
+  /// Positions among the scan's conjuncts. Each sees only the rows that those before it kept.
+  std::vector<size_t> conjuncts;
+  /// The columns that no earlier step reads.
+  std::vector<ColumnId> new_columns;
+  /// Stored bytes a row of all the columns that it tests.
+  double bytes_per_row = 0;
+  /// The rows expected to be left after it.
+  double survivors = 0;
+  double score = 0;
+  /// Neither it nor any step across it may move while the scan runs.
+  bool pinned = false;
+};
+
+struct PrewherePlan {
+  std::vector<Step> steps;
+  /// The conjuncts that stay above the scan, in written order. They still prune.
+  std::vector<size_t> above;
+};
+
+/// `profile` covers every column of `conjuncts`, and the query's output columns.
+PrewherePlan PlanPrewhere(std::span<const Conjunct> conjuncts, const TableProfile& profile,
+                          const PrewhereSettings& settings);
+
+/// Every conjunct as a step of its own, in written order: for a scan with nothing above it.
+PrewherePlan PlanAsWritten(std::span<const Conjunct> conjuncts);
+
+}  // namespace lamella

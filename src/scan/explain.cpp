@@ -1,0 +1,130 @@
+#include "scan/explain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "plan/runtime_filter.h"
+
+namespace lamella {
+namespace {
+
+template <class... Pieces>
+std::string Concat(const Pieces&... pieces) {
+  std::ostringstream text;
+  text.precision(4);
+  (text << ... << pieces);
+  return text.str();
+}
+
+std::string Joined(const std::vector<std::string>& pieces, std::string_view separator = ", ") {
+  if (pieces.empty()) return "none";
+  std::string text = pieces.front();
+  for (size_t i = 1; i < pieces.size(); ++i) text.append(separator).append(pieces[i]);
+  return text;
+}
+
+std::string DescribeConjuncts(const ScanRequest& request, const std::vector<size_t>& conjuncts) {
+  std::vector<std::string> texts;
+  texts.reserve(conjuncts.size());
+  for (const size_t index : conjuncts) texts.push_back(request.conjuncts[index].text);
+  return Joined(texts, " AND ");
+}
+
+PruneCounts KeptWithFiltersBefore(const ScanRequest& request, size_t end) {
+  IoContext uncounted;
+  return Prune(*request.table, ConditionOf(request, end), request.prune, uncounted).report.kept;
+}
+
+std::string DescribeOutcome(const ScanRequest& request, size_t index, const TableScan& run) {
+  const RuntimeFilter::Result* result = request.conjuncts[index].filter->result();
+  if (result == nullptr) return "not complete, so not used";
+  const PruneCounts before = KeptWithFiltersBefore(request, index);
+  const PruneCounts after = KeptWithFiltersBefore(request, index + 1);
+  const auto fewer = [](uint64_t from, uint64_t to) { return from - std::min(from, to); };
+  const JoinFilterCounters counters = run.GetTotals().counters.filters[index];
+  return Concat("form=", result->form, ", keys=", result->keys, ", bytes=", result->bytes,
+                ", removed tablets=", fewer(before.tablets, after.tablets),
+                ", granules=", fewer(before.granules, after.granules), ", rows=", counters.rows_removed,
+                counters.switched_off ? ", switched off" : "");
+}
+
+}  // namespace
+
+PruneReport ReportPruning(const ScanRequest& request, bool at_scan_time) {
+  PruneOptions options = request.prune;
+  options.at_scan_time = at_scan_time;
+  options.explain = true;
+  IoContext uncounted;
+  return Prune(*request.table, ConditionOf(request), options, uncounted).report;
+}
+
+std::string DescribeStep(const ScanRequest& request, const Step& step) {
+  return DescribeConjuncts(request, step.conjuncts);
+}
+
+std::vector<std::string> NamesOf(const ScanRequest& request, const std::vector<ColumnId>& columns) {
+  std::vector<std::string> names;
+  for (const ColumnId column : columns) {
+    if (column < kFirstComputedColumn) names.push_back(request.table->schema->FindColumn(column)->name);
+  }
+  return names;
+}
+
+std::vector<ColumnId> OutputOnlyColumns(const ScanRequest& request) {
+  std::vector<ColumnId> columns = request.outputs;
+  for (const Step& step : request.plan.steps) {
+    for (const ColumnId column : step.new_columns) std::erase(columns, column);
+  }
+  return columns;
+}
+
+Lines ExplainJoinFilters(const ScanRequest& request, const TableScan* run) {
+  Lines lines;
+  for (size_t index = 0; index < request.conjuncts.size(); ++index) {
+    const Conjunct& conjunct = request.conjuncts[index];
+    if (!conjunct.filter) continue;
+    const RuntimeFilter::Spec& spec = conjunct.filter->spec();
+    lines.push_back(Concat("Runtime filter ", spec.name, ": ", Joined(NamesOf(request, conjunct.columns)), " <- ",
+                           spec.source, " (timing: ", NameOf(spec.timing), ")"));
+    if (run != nullptr) lines.push_back("  " + DescribeOutcome(request, index, *run));
+  }
+  return lines;
+}
+
+Lines ExplainActions(const ScanRequest& request, const TableScan* run) {
+  const std::vector<Step>& steps = request.plan.steps;
+  const auto totals = run == nullptr ? std::nullopt : std::optional(run->GetTotals());
+  Lines lines;
+  std::vector<std::string> all;
+  all.reserve(steps.size());
+  for (const Step& step : steps) all.push_back(DescribeStep(request, step));
+  if (!steps.empty()) lines.push_back("Prewhere filter: " + Joined(all, " AND "));
+  for (size_t i = 0; i < steps.size(); ++i) {
+    lines.push_back(Concat("  Step ", i + 1, ": ", all[i]));
+    lines.push_back("    Columns: " + Joined(NamesOf(request, steps[i].new_columns)));
+    lines.push_back(Concat("    Estimated survivors: ", std::llround(steps[i].survivors)));
+    lines.push_back(Concat("    Score: ", steps[i].score));
+    if (!totals) continue;
+    const StepCounters& counters = totals->counters.steps[i];
+    lines.push_back(Concat("    Actual rows: ", counters.rows_in, " in, ", counters.rows_out, " out"));
+  }
+  if (totals && !totals->order.empty()) {
+    std::vector<std::string> order;
+    for (const uint32_t step : totals->order) order.push_back(std::to_string(step + 1));
+    lines.push_back("Final order: " + Joined(order));
+  }
+  if (!request.plan.above.empty()) lines.push_back("Above the scan: " + DescribeConjuncts(request, request.plan.above));
+  if (request.top_n) {
+    std::vector<std::string> keys;
+    for (const TopN::Key& key : request.top_n->keys) {
+      keys.push_back(NamesOf(request, {key.column}).front() + (key.order.descending ? " DESC" : ""));
+    }
+    lines.push_back(Concat("Top ", request.top_n->limit, " by ", Joined(keys)));
+  }
+  if (request.summarise) lines.emplace_back("Granules that match whole are answered from metadata");
+  lines.push_back("Output columns: " + Joined(NamesOf(request, request.outputs)));
+  return lines;
+}
+
+}  // namespace lamella

@@ -1,0 +1,26 @@
+// A scan's plan, and what came of it, as lines of text.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scan/table_scan.h"
+
+namespace lamella {
+
+using Lines = std::vector<std::string>;
+
+/// Prunes for the sake of the report, with the join filters that are complete. Nothing is counted against the scan.
+PruneReport ReportPruning(const ScanRequest& request, bool at_scan_time);
+
+std::string DescribeStep(const ScanRequest& request, const Step& step);
+std::vector<std::string> NamesOf(const ScanRequest& request, const std::vector<ColumnId>& columns);
+/// The stored output columns that no step reads.
+std::vector<ColumnId> OutputOnlyColumns(const ScanRequest& request);
+
+/// Each join filter with its source and timing. With a `run`, also what it was and what it removed.
+Lines ExplainJoinFilters(const ScanRequest& request, const TableScan* run);
+/// The steps and the output. With a `run`, also their rows and their final order.
+Lines ExplainActions(const ScanRequest& request, const TableScan* run);
+
+}  // namespace lamella

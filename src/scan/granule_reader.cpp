@@ -1,0 +1,139 @@
+#include "scan/granule_reader.h"
+
+#include <algorithm>
+
+#include "table/row_mask.h"
+
+namespace lamella {
+namespace {
+
+std::string LocateColumn(const Part& part, ColumnId column) {
+  const PartInfo& info = part.info();
+  for (const PartFile& file : info.files) {
+    if (file.kind == FileKind::kData && (info.layout == Layout::kCompact || file.id == column)) {
+      return part.store().Locate(info.PathOf(file));
+    }
+  }
+  return info.name;
+}
+
+}  // namespace
+
+void GranuleReader::Open(GranuleTask task) {
+  task_ = task;
+  part_ = table_.parts[task.part].part.get();
+  const PartMeta& meta = part_->meta(io_);
+  first_row_ = meta.FirstRow(task.granule);
+  rows_ = meta.GranuleRows(task.granule);
+  ++visit_;
+}
+
+void GranuleReader::SelectLive(Selection& selection) {
+  selection.SelectAll(rows_);
+  const RowMask* deleted = table_.parts[task_.part].Deleted(io_);
+  if (deleted == nullptr || !deleted->AnyIn(first_row_, first_row_ + rows_)) return;
+  selection.KeepIf([&](uint32_t, uint32_t row) { return !deleted->Contains(first_row_ + row); });
+}
+
+GranuleReader::Slot& GranuleReader::SlotOf(ColumnId column) {
+  const auto [entry, is_new] = slots_.try_emplace(column);
+  Slot& slot = entry->second;
+  if (is_new) {
+    slot.schema = table_.schema->FindColumn(column);
+    slot.values = Column(request_.KindOf(column));
+    slot.spare = Column(slot.values.kind());
+  }
+  return slot;
+}
+
+const GranuleBounds* GranuleReader::BoundsOf(ColumnId column) {
+  Slot& slot = SlotOf(column);
+  if (slot.bounds_part != part_) {
+    slot.bounds = part_->bounds(column, io_);
+    slot.bounds_part = part_;
+  }
+  return slot.bounds;
+}
+
+Verdict GranuleReader::Judge(const Condition& condition) {
+  return condition.Judge([&](const Condition& leaf) {
+    const GranuleBounds* bounds = BoundsOf(leaf.column());
+    return bounds == nullptr ? Verdict::Maybe() : bounds->Judge(leaf.test(), task_.granule);
+  });
+}
+
+template <class Use>
+void GranuleReader::UseBlock(Slot& slot, const Use& use) {
+  if (slot.block_visit != visit_) {
+    slot.block = ReadColumnBlock(*part_, *slot.schema, task_.granule, io_);
+    slot.block_visit = visit_;
+  }
+  try {
+    use(*slot.block);
+  } catch (const DamagedData& error) {
+    throw DamagedData(LocateColumn(*part_, slot.schema->id) + " is damaged: " + error.what());
+  }
+}
+
+void GranuleReader::Filter(ColumnId column, BlockFilter& filter, Selection& selection) {
+  UseBlock(SlotOf(column), [&](const Block& block) { values_decoded_ += block.Filter(filter, selection); });
+}
+
+void GranuleReader::Decode(Slot& slot, Rows rows, Column& out) {
+  UseBlock(slot, [&](const Block& block) { block.Decode(rows, out); });
+  values_decoded_ += rows.count;
+}
+
+void GranuleReader::Compute(ColumnId column, Slot& slot, const Selection& selection) {
+  const ComputedColumn& computed = request_.computed[column - kFirstComputedColumn];
+  std::vector<const Column*> inputs;
+  inputs.reserve(computed.inputs.size());
+  for (const ColumnId input : computed.inputs) inputs.push_back(&Values(input, selection));
+  if (!slot.callback) slot.callback = computed.make_callback();
+  slot.callback(inputs, slot.values);
+}
+
+const Column& GranuleReader::Values(ColumnId column, const Selection& selection) {
+  Slot& slot = SlotOf(column);
+  if (slot.values_visit != visit_) {
+    slot.values.Clear();
+    if (column >= kFirstComputedColumn) {
+      Compute(column, slot, selection);
+    } else {
+      Decode(slot, selection.rows(), slot.values);
+    }
+    slot.values_visit = visit_;
+  } else if (slot.values.size() != selection.size()) {
+    AppendDecoded(slot, selection.rows(), slot.spare);
+    std::swap(slot.values, slot.spare);
+    slot.spare.Clear();
+  }
+  slot.values_rows.CopyFrom(selection);
+  return slot.values;
+}
+
+void GranuleReader::AppendDecoded(const Slot& slot, Rows rows, Column& out) {
+  const Rows decoded = slot.values_rows.rows();
+  if (decoded.is_run() || rows.count == 0) return out.AppendRows(slot.values, rows);
+  positions_.Resize(rows.count);
+  const uint32_t* at = std::lower_bound(decoded.list, decoded.list + decoded.count, rows[0]);
+  for (uint32_t i = 0; i < rows.count; ++i) {
+    while (*at != rows[i]) ++at;
+    positions_[i] = static_cast<uint32_t>(at - decoded.list);
+  }
+  out.AppendRows(slot.values, Rows::List(positions_.data(), rows.count));
+}
+
+void GranuleReader::Append(ColumnId column, Rows rows, Column& out) {
+  if (column == kWeightColumn) return out.AppendRepeated(int64_t{1}, rows.count);
+  if (column == kRowIdColumn) {
+    int64_t* ids = out.ExtendNumbers(rows.count);
+    for (uint32_t i = 0; i < rows.count; ++i) ids[i] = RowId(task_.part, first_row_ + rows[i]);
+    return;
+  }
+  Slot& slot = SlotOf(column);
+  if (slot.values_visit == visit_) return AppendDecoded(slot, rows, out);
+  Decode(slot, rows, out);
+}
+
+}  // namespace lamella

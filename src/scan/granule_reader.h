@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+#include "encoding/block.h"
+#include "index/granule_bounds.h"
+#include "scan/scan_request.h"
+
+namespace lamella {
+
+/// One granule that a scan will visit.
+struct GranuleTask {
+  /// A position in `Table::parts`.
+  uint32_t part = 0;
+  uint32_t granule = 0;
+  /// Every conjunct is known to be true of every row.
+  bool whole = false;
+};
+
+/// One thread's view of one granule at a time. Each block is fetched once and each value decoded once, provided that
+/// each call asks for a subset of the rows of the call before.
+class GranuleReader {
+ public:
+  GranuleReader(const ScanRequest& request, const Table& table, IoContext& io)
+      : request_(request), table_(table), io_(io) {}
+
+  void Open(GranuleTask task);
+  uint32_t rows() const { return rows_; }
+  /// The rows that are not deleted.
+  void SelectLive(Selection& selection);
+
+  /// Null if the part has none.
+  const GranuleBounds* BoundsOf(ColumnId column);
+  /// From the granule's bounds.
+  Verdict Judge(const Condition& condition);
+  /// Narrows `selection` by a test of a stored column's encoded data.
+  void Filter(ColumnId column, BlockFilter& filter, Selection& selection);
+  /// A stored or computed column at the selected rows. Valid until the next call for that column.
+  const Column& Values(ColumnId column, const Selection& selection);
+  /// Appends an output column's values at `rows`.
+  void Append(ColumnId column, Rows rows, Column& out);
+
+  /// Since the reader was made.
+  uint64_t values_decoded() const { return values_decoded_; }
+
+ private:
+  struct Slot {
+    const ColumnSchema* schema = nullptr;
+    const Part* bounds_part = nullptr;
+    const GranuleBounds* bounds = nullptr;
+    // Each of these is current if its visit is.
+    uint64_t block_visit = 0;
+    std::shared_ptr<const Block> block;
+    uint64_t values_visit = 0;
+    Column values;
+    Selection values_rows;
+    Column spare;
+    Callback callback;
+  };
+
+  Slot& SlotOf(ColumnId column);
+  /// Calls `use(block)`, and adds the file's name to any damage that it finds.
+  template <class Use>
+  void UseBlock(Slot& slot, const Use& use);
+  void Decode(Slot& slot, Rows rows, Column& out);
+  void Compute(ColumnId column, Slot& slot, const Selection& selection);
+  void AppendDecoded(const Slot& slot, Rows rows, Column& out);
+
+  const ScanRequest& request_;
+  const Table& table_;
+  IoContext& io_;
+  GranuleTask task_;
+  const Part* part_ = nullptr;
+  uint64_t first_row_ = 0;
+  uint32_t rows_ = 0;
+  uint64_t visit_ = 0;
+  uint64_t values_decoded_ = 0;
+  std::unordered_map<ColumnId, Slot> slots_;
+  RawVector<uint32_t> positions_;
+};
+
+}  // namespace lamella

@@ -1,0 +1,160 @@
+#include "scan/scan_worker.h"
+
+#include <algorithm>
+
+namespace lamella {
+namespace {
+
+constexpr uint32_t kSummaryRows = 2;
+
+/// The least and greatest value in a granule. Empty unless the bounds give exactly those.
+std::optional<std::pair<NullableScalar, NullableScalar>> ExactExtremes(const GranuleBounds* all_bounds,
+                                                                       uint32_t granule) {
+  using Extremes = std::pair<NullableScalar, NullableScalar>;
+  if (all_bounds == nullptr || !all_bounds->is_exact(granule)) return std::nullopt;
+  const Kind kind = all_bounds->kind();
+  if (kind == Kind::kBytes) {
+    const auto bounds = all_bounds->Strings(granule);
+    if (!bounds.has_values) return Extremes();
+    return Extremes(std::string(bounds.min), std::string(bounds.max.value_or("")));
+  }
+  const auto bounds = all_bounds->Numbers(granule);
+  if (!bounds.has_values) return Extremes();
+  const int64_t max = bounds.max.value_or(kMaxNumber);
+  // Which of the zeros or NaNs is the extreme depends on the rows' order.
+  if (Canonical(kind, bounds.min) != LastEqual(kind, bounds.min) || Canonical(kind, max) != LastEqual(kind, max)) {
+    return std::nullopt;
+  }
+  return Extremes(bounds.min, max);
+}
+
+}  // namespace
+
+ScanWorker::ScanWorker(TableScan& scan)
+    : scan_(scan),
+      request_(scan.request()),
+      reader_(request_, scan.table(), scan.io()),
+      steps_(request_),
+      prefetcher_(scan),
+      counters_(request_) {
+  outputs_.reserve(request_.outputs.size());
+  for (const ColumnId column : request_.outputs) outputs_.emplace_back(request_.KindOf(column));
+}
+
+size_t ScanWorker::Next() {
+  for (Column& column : outputs_) column.Clear();
+  batch_rows_ = 0;
+  uint32_t wanted = kBatchRows;
+  if (request_.limit && total_rows_ < *request_.limit)
+    wanted = std::min<uint64_t>(wanted, *request_.limit - total_rows_);
+  while (batch_rows_ < wanted) {
+    if (emitted_ < selection_.size()) {
+      Emit(std::min(selection_.size() - emitted_, wanted - batch_rows_));
+    } else if (batch_rows_ + kSummaryRows > kBatchRows || !Advance()) {
+      break;
+    }
+  }
+  total_rows_ += batch_rows_;
+  scan_.Report(counters_, steps_.order());
+  return batch_rows_;
+}
+
+bool ScanWorker::Advance() {
+  emitted_ = 0;
+  selection_.SelectAll(0);
+  if (morsel_.begin < morsel_.end) {
+    scan_.io().check_cancel();
+    FilterGranule(morsel_.begin++);
+    return true;
+  }
+  if (std::exchange(in_morsel_, false) && scan_.EndMorsel() && scan_.top_rows() != nullptr &&
+      scan_.top_rows()->defers_output()) {
+    winners_ = scan_.top_rows()->Winners();
+  }
+  if (next_winner_ < winners_.size()) {
+    SelectNextWinners();
+    return true;
+  }
+  if (batch_rows_ > 0) return false;
+  const auto morsel = scan_.Claim();
+  if (!morsel) return false;
+  morsel_ = *morsel;
+  in_morsel_ = true;
+  prefetcher_.BeforeMorsel(morsel_);
+  return true;
+}
+
+void ScanWorker::FilterGranule(uint32_t task) {
+  TopRows* top = scan_.top_rows();
+  if (scan_.IsPrunedLate(task) || (top != nullptr && !top->MayWin(task))) return;
+  const GranuleTask granule = scan_.tasks()[task];
+  reader_.Open(granule);
+  reader_.SelectLive(selection_);
+  if (selection_.empty() || (request_.summarise && Summarise(task))) return;
+  scan_.SetVisit(task, TableScan::Visit::kRead);
+  if (top != nullptr) {
+    const Condition bound = top->BoundCondition();
+    ConditionFilter(bound, bound.Columns()).Apply(reader_, selection_);
+  }
+  steps_.Run(reader_, selection_, granule.whole, counters_);
+  counters_.output.rows_in += selection_.size();
+  if (top != nullptr) {
+    const uint64_t decoded_before = reader_.values_decoded();
+    top->Offer(task, reader_, selection_);
+    counters_.output.values_decoded += reader_.values_decoded() - decoded_before;
+    if (top->defers_output()) selection_.Narrow(0);
+  }
+  if (!selection_.empty()) prefetcher_.BeforeOutput(granule);
+}
+
+bool ScanWorker::Summarise(uint32_t task) {
+  const GranuleTask granule = scan_.tasks()[task];
+  if (!granule.whole && !steps_.PassesWhole(reader_)) return false;
+  const int64_t rows = selection_.size();
+  std::vector<std::pair<NullableScalar, NullableScalar>> summary;
+  for (const ColumnId column : request_.outputs) {
+    if (column == kWeightColumn) {
+      summary.emplace_back(rows, int64_t{0});
+      continue;
+    }
+    // A deleted row may have been the extreme.
+    const bool has_bounds = column != kRowIdColumn && selection_.all();
+    auto extremes = has_bounds ? ExactExtremes(reader_.BoundsOf(column), granule.granule) : std::nullopt;
+    if (!extremes) return false;
+    summary.push_back(std::move(*extremes));
+  }
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    outputs_[i].Append(summary[i].first);
+    outputs_[i].Append(summary[i].second);
+  }
+  batch_rows_ += kSummaryRows;
+  const StepCounters passed{selection_.size(), selection_.size(), 0};
+  for (StepCounters& step : counters_.steps) step += passed;
+  counters_.output += passed;
+  scan_.SetVisit(task, TableScan::Visit::kSummarised);
+  selection_.Narrow(0);
+  return true;
+}
+
+void ScanWorker::SelectNextWinners() {
+  const uint32_t task = winners_[next_winner_].task;
+  reader_.Open(scan_.tasks()[task]);
+  selection_.SelectAll(reader_.rows());
+  uint32_t count = 0;
+  for (; next_winner_ < winners_.size() && winners_[next_winner_].task == task; ++next_winner_) {
+    selection_.list()[count++] = winners_[next_winner_].row;
+  }
+  selection_.Narrow(count);
+  prefetcher_.BeforeOutput(scan_.tasks()[task]);
+}
+
+void ScanWorker::Emit(uint32_t rows) {
+  const uint64_t decoded_before = reader_.values_decoded();
+  const Rows slice = selection_.rows().Slice(emitted_, rows);
+  for (size_t i = 0; i < outputs_.size(); ++i) reader_.Append(request_.outputs[i], slice, outputs_[i]);
+  emitted_ += rows;
+  batch_rows_ += rows;
+  counters_.output += {0, rows, reader_.values_decoded() - decoded_before};
+}
+
+}  // namespace lamella

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "scan/prefetcher.h"
+#include "scan/step_runner.h"
+#include "scan/table_scan.h"
+
+namespace lamella {
+
+/// One thread's share of a scan: it claims morsels, runs the steps, and decodes the output for the rows that are left.
+class ScanWorker {
+ public:
+  static constexpr uint32_t kBatchRows = 2048;
+
+  explicit ScanWorker(TableScan& scan);
+
+  /// Fills the outputs with the next batch and returns its rows; zero at the end. A batch stays within one morsel.
+  size_t Next();
+  const Column& output(size_t index) const { return outputs_[index]; }
+  /// Batches in the order of this number are in the table's order.
+  uint32_t morsel_index() const { return morsel_.index; }
+
+ private:
+  /// Moves on by one granule or morsel. False if there is none, or if it would mix two morsels in the batch.
+  bool Advance();
+  void FilterGranule(uint32_t task);
+  bool Summarise(uint32_t task);
+  void SelectNextWinners();
+  void Emit(uint32_t rows);
+
+  TableScan& scan_;
+  const ScanRequest& request_;
+  GranuleReader reader_;
+  StepRunner steps_;
+  Prefetcher prefetcher_;
+  ScanCounters counters_;
+
+  TableScan::Morsel morsel_;
+  bool in_morsel_ = false;
+  Selection selection_;
+  /// How many of `selection_` were output.
+  uint32_t emitted_ = 0;
+  /// Of a Top-N, for the worker that ended it.
+  std::vector<TopRows::Place> winners_;
+  size_t next_winner_ = 0;
+
+  std::vector<Column> outputs_;
+  uint32_t batch_rows_ = 0;
+  uint64_t total_rows_ = 0;
+};
+
+}  // namespace lamella

@@ -1,0 +1,99 @@
+#include "scan/step_runner.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "plan/runtime_filter.h"
+
+namespace lamella {
+namespace {
+
+constexpr uint64_t kJoinFilterTrialRows = 16384;
+constexpr double kUselessPassShare = 0.75;
+/// The filter is tried again after this many rows, because other rows may differ.
+constexpr uint64_t kJoinFilterPauseRows = 64 * kJoinFilterTrialRows;
+
+}  // namespace
+
+StepRunner::StepRunner(const ScanRequest& request)
+    : request_(request), running_(request.conjuncts.size()), order_(request.plan.steps) {}
+
+void StepRunner::Run(GranuleReader& reader, Selection& selection, bool whole, ScanCounters& counters) {
+  using Clock = std::chrono::steady_clock;
+  const uint32_t rows = selection.size();
+  const bool timed = !whole && order_.measuring();
+  for (const uint32_t step : order_.current()) {
+    if (selection.empty()) break;
+    const uint32_t rows_in = selection.size();
+    const uint64_t decoded_before = reader.values_decoded();
+    const auto start = timed ? Clock::now() : Clock::time_point();
+    for (const size_t index : request_.plan.steps[step].conjuncts) {
+      if (request_.conjuncts[index].filter) {
+        RunJoinFilter(index, reader, selection, counters);
+      } else if (!whole) {
+        RunWritten(index, reader, selection);
+      }
+    }
+    if (timed) {
+      order_.Record(step, rows_in, selection.size(),
+                    std::chrono::duration<double, std::nano>(Clock::now() - start).count());
+    }
+    counters.steps[step] += {rows_in, selection.size(), reader.values_decoded() - decoded_before};
+  }
+  if (!whole) order_.EndGranule(rows);
+}
+
+bool StepRunner::PassesWhole(GranuleReader& reader) const {
+  return std::ranges::none_of(request_.conjuncts,
+                              [&](const Conjunct& conjunct) { return reader.Judge(conjunct.condition).can_be_false; });
+}
+
+void StepRunner::RunWritten(size_t index, GranuleReader& reader, Selection& selection) {
+  const Conjunct& conjunct = request_.conjuncts[index];
+  if (conjunct.residual && !reader.Judge(conjunct.condition).can_be_false) return;
+  auto& filter = running_[index].filter;
+  if (!filter) filter.emplace(conjunct.condition, conjunct.columns);
+  filter->Apply(reader, selection);
+  if (!conjunct.residual || selection.empty()) return;
+  const ValueTest& test = conjunct.residual->test();
+  const Column& values = reader.Values(conjunct.residual->column(), selection);
+  const auto* set = test.As<NumberSet>();
+  if (set != nullptr && set->ranges().size() == 1 && !test.negated() && !values.may_have_nulls()) {
+    selection.KeepIf([numbers = values.numbers().data(), range = set->ranges().front()](uint32_t at, uint32_t) {
+      return static_cast<uint64_t>(numbers[at]) - static_cast<uint64_t>(range.low) <=
+             static_cast<uint64_t>(range.high) - static_cast<uint64_t>(range.low);
+    });
+  } else {
+    selection.KeepIf([&](uint32_t at, uint32_t) { return test.PassesRow(values, at); });
+  }
+}
+
+void StepRunner::RunJoinFilter(size_t index, GranuleReader& reader, Selection& selection, ScanCounters& counters) {
+  const Conjunct& conjunct = request_.conjuncts[index];
+  Running& running = running_[index];
+  if (running.rows_to_skip > 0) {
+    running.rows_to_skip -= std::min<uint64_t>(running.rows_to_skip, selection.size());
+    return;
+  }
+  if (!running.filter) {
+    const RuntimeFilter::Result* result = conjunct.filter->result();
+    if (result == nullptr) return;
+    running.filter.emplace(result->condition, conjunct.columns);
+  }
+  // Where the bounds settle the matter the filter costs nothing, so that says nothing against it.
+  if (!reader.Judge(conjunct.filter->result()->condition).can_be_false) return;
+  const uint32_t rows_in = selection.size();
+  running.filter->Apply(reader, selection);
+  counters.filters[index].rows_tested += rows_in;
+  counters.filters[index].rows_removed += rows_in - selection.size();
+  running.recent_in += rows_in;
+  running.recent_out += selection.size();
+  if (running.recent_in < kJoinFilterTrialRows) return;
+  if (static_cast<double>(running.recent_out) > kUselessPassShare * static_cast<double>(running.recent_in)) {
+    running.rows_to_skip = kJoinFilterPauseRows;
+    counters.filters[index].switched_off = true;
+  }
+  running.recent_in = running.recent_out = 0;
+}
+
+}  // namespace lamella

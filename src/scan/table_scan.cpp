@@ -1,0 +1,143 @@
+#include "scan/table_scan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "plan/runtime_filter.h"
+#include "scan/scan_worker.h"
+#include "table/final.h"
+
+namespace lamella {
+namespace {
+
+constexpr size_t kLargestMorsel = 32;
+/// Waking a second thread costs about as much as reading this many granules.
+constexpr size_t kGranulesForOneThread = 2;
+
+bool Covers(const GranuleRanges& ranges, uint32_t granule) {
+  const auto range = std::ranges::partition_point(ranges, [&](const GranuleRange& r) { return r.end <= granule; });
+  return range != ranges.end() && range->begin <= granule;
+}
+
+}  // namespace
+
+Condition ConditionOf(const ScanRequest& request, size_t end) {
+  std::vector<Condition> conditions;
+  for (size_t i = 0; i < request.conjuncts.size(); ++i) {
+    const Conjunct& conjunct = request.conjuncts[i];
+    if (!conjunct.filter) {
+      conditions.push_back(conjunct.condition);
+    } else if (const RuntimeFilter::Result* result = conjunct.filter->result(); result != nullptr && i < end) {
+      conditions.push_back(result->condition);
+    }
+  }
+  return Condition::And(std::move(conditions));
+}
+
+TableScan::TableScan(std::shared_ptr<const ScanRequest> request, size_t threads, CancelCheck check_cancel)
+    : request_(std::move(request)), table_(request_->table), counters_(*request_) {
+  io_.check_cancel = std::move(check_cancel);
+  RunPreruns();
+  filters_applied_ = CountCompleteFilters();
+  const Condition condition = ConditionOf(*request_);
+  PruneResult pruned = Prune(*table_, condition, request_->prune, io_);
+  pruning_ = std::move(pruned.report);
+  tasks_.reserve(pruning_.kept.granules);
+  for (uint32_t part = 0; part < pruned.ranges.size(); ++part) {
+    for (const GranuleRange& range : pruned.ranges[part]) {
+      for (uint32_t granule = range.begin; granule < range.end; ++granule)
+        tasks_.push_back({part, granule, range.whole});
+    }
+  }
+  if (request_->final && !tasks_.empty()) ResolveReplacedRows(condition);
+  if (request_->top_n) {
+    GranuleReader reader(*request_, *table_, io_);
+    top_rows_ = std::make_unique<TopRows>(*request_, *request_->top_n, tasks_, reader);
+  }
+  visits_ = std::vector<std::atomic<Visit>>(tasks_.size());
+  pruned_late_ = std::vector<std::atomic<bool>>(tasks_.size());
+
+  // A Top-N goes a granule at a time, so that the most promising set the bound for the rest.
+  if (!top_rows_) morsel_size_ = std::clamp<size_t>(tasks_.size() / (4 * threads), 1, kLargestMorsel);
+  const bool is_small = tasks_.size() <= kGranulesForOneThread || (request_->limit && request_->conjuncts.empty());
+  if (!top_rows_ && (is_small || threads == 1)) morsel_size_ = kLargestMorsel;
+  morsels_ = static_cast<uint32_t>((tasks_.size() + morsel_size_ - 1) / morsel_size_);
+  useful_threads_ = is_small ? 1 : std::min<size_t>(threads, morsels_);
+}
+
+void TableScan::RunPreruns() {
+  for (const ScanRequest::Prerun& prerun : request_->preruns) {
+    if (prerun.filter->result() != nullptr) continue;
+    TableScan scan(prerun.dimension, 1, io_.check_cancel);
+    // An outer join on the way may add a NULL key that the dimension does not hold.
+    Column null_key(prerun.filter->spec().kind);
+    null_key.Append(std::nullopt);
+    prerun.filter->Add(null_key);
+    for (ScanWorker worker(scan); worker.Next() > 0;) prerun.filter->Add(worker.output(0));
+    prerun.filter->Complete();
+    io_.remote_requests += scan.io().remote_requests;
+  }
+}
+
+/// Duplicates are resolved among all the rows that conditions on the sort key leave, since any other condition may
+/// reject a new version and accept an old one. With the losers masked, every condition may prune.
+void TableScan::ResolveReplacedRows(const Condition& condition) {
+  const auto& key = table_->schema->sort_key;
+  // Old versions of a key that is ruled out stay unmasked, and a condition that can throw must not see them.
+  const bool all_keys = std::ranges::any_of(request_->conjuncts, &Conjunct::can_throw);
+  const Condition on_key = condition.MapTests([&](const Condition& leaf) {
+    const bool is_key = std::ranges::find(key, leaf.column(), &KeyColumn::column) != key.end();
+    return is_key && !all_keys ? leaf : Condition::Unknown();
+  });
+  const PruneResult by_key = Prune(*table_, on_key, request_->prune, io_);
+  table_ = std::make_shared<const Table>(ResolveFinal(*table_, by_key.ranges, io_));
+}
+
+size_t TableScan::CountCompleteFilters() const {
+  return std::ranges::count_if(request_->conjuncts, [](const Conjunct& conjunct) {
+    return conjunct.filter && conjunct.filter->result() != nullptr;
+  });
+}
+
+void TableScan::PruneByLateFilters() {
+  const size_t complete = CountCompleteFilters();
+  if (complete == filters_applied_ || filters_applied_.exchange(complete) >= complete) return;
+  const PruneResult pruned = Prune(*table_, ConditionOf(*request_), request_->prune, io_);
+  for (size_t task = 0; task < tasks_.size(); ++task) {
+    if (!Covers(pruned.ranges[tasks_[task].part], tasks_[task].granule)) pruned_late_[task] = true;
+  }
+}
+
+std::optional<TableScan::Morsel> TableScan::Claim() {
+  if (next_morsel_ >= morsels_) return std::nullopt;
+  PruneByLateFilters();
+  const uint32_t index = next_morsel_++;
+  if (index >= morsels_) return std::nullopt;
+  const uint32_t begin = index * morsel_size_;
+  return Morsel{index, begin, std::min(begin + morsel_size_, static_cast<uint32_t>(tasks_.size()))};
+}
+
+double TableScan::Progress() const { return morsels_ == 0 ? 1 : static_cast<double>(ended_morsels_) / morsels_; }
+
+void TableScan::Report(ScanCounters& counters, const StepOrder::Order& order) {
+  const std::lock_guard lock(mutex_);
+  counters_.Take(counters);
+  order_ = order;
+}
+
+TableScan::Totals TableScan::GetTotals() const {
+  PruneCounts read;
+  std::set<uint32_t> parts;
+  for (size_t task = 0; task < tasks_.size(); ++task) {
+    if (VisitOf(task) != Visit::kNone) parts.insert(tasks_[task].part);
+    if (VisitOf(task) == Visit::kRead) ++read.granules;
+  }
+  std::set<Tablet> tablets;
+  for (const uint32_t part : parts) tablets.insert(table_->parts[part].part->info().tablet);
+  read.parts = parts.size();
+  read.tablets = tablets.size();
+  const std::lock_guard lock(mutex_);
+  return {read, counters_, order_};
+}
+
+}  // namespace lamella

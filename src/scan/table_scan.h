@@ -1,0 +1,93 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "plan/step_order.h"
+#include "scan/scan_counters.h"
+#include "scan/top_rows.h"
+
+namespace lamella {
+
+/// The AND of the request's written conjuncts, and of those join filters before conjunct `end` that are complete.
+Condition ConditionOf(const ScanRequest& request, size_t end = SIZE_MAX);
+
+/// What one run of a scan shares between its threads: the granules that pruning left, and the counters. `ScanWorker`s
+/// do the reading. Thread-safe.
+class TableScan {
+ public:
+  /// Consecutive tasks, which one worker reads.
+  struct Morsel {
+    uint32_t index = 0;
+    uint32_t begin = 0;
+    uint32_t end = 0;
+  };
+
+  enum class Visit : uint8_t { kNone, kSummarised, kRead };
+
+  struct Totals {
+    /// Granules answered from metadata count towards their part and tablet only.
+    PruneCounts read;
+    ScanCounters counters;
+    /// The order of steps that the latest worker had settled on.
+    StepOrder::Order order;
+  };
+
+  /// Runs the request's preruns, and prunes.
+  TableScan(std::shared_ptr<const ScanRequest> request, size_t threads, CancelCheck check_cancel);
+
+  const ScanRequest& request() const { return *request_; }
+  /// Under FINAL, with the replaced rows masked.
+  const Table& table() const { return *table_; }
+  IoContext& io() { return io_; }
+  const IoContext& io() const { return io_; }
+  const PruneReport& pruning() const { return pruning_; }
+  const std::vector<GranuleTask>& tasks() const { return tasks_; }
+  size_t useful_threads() const { return useful_threads_; }
+  /// From 0 to 1.
+  double Progress() const;
+  Totals GetTotals() const;
+  Visit VisitOf(size_t task) const { return visits_[task].load(std::memory_order_relaxed); }
+
+  // For workers.
+  std::optional<Morsel> Claim();
+  /// True for the last of all morsels to end.
+  bool EndMorsel() { return ++ended_morsels_ == morsels_; }
+  /// Null unless the request has a Top-N.
+  TopRows* top_rows() { return top_rows_.get(); }
+  /// Whether a join filter that arrived after the start rules the task out.
+  bool IsPrunedLate(size_t task) const { return pruned_late_[task].load(std::memory_order_relaxed); }
+  void SetVisit(size_t task, Visit visit) { visits_[task].store(visit, std::memory_order_relaxed); }
+  void Report(ScanCounters& counters, const StepOrder::Order& order);
+
+ private:
+  void RunPreruns();
+  void ResolveReplacedRows(const Condition& condition);
+  size_t CountCompleteFilters() const;
+  void PruneByLateFilters();
+
+  std::shared_ptr<const ScanRequest> request_;
+  std::shared_ptr<const Table> table_;
+  IoContext io_;
+  PruneReport pruning_;
+  std::vector<GranuleTask> tasks_;
+  std::vector<std::atomic<Visit>> visits_;
+  std::vector<std::atomic<bool>> pruned_late_;
+  std::unique_ptr<TopRows> top_rows_;
+  size_t useful_threads_ = 1;
+  uint32_t morsel_size_ = 1;
+  uint32_t morsels_ = 0;
+  std::atomic<uint32_t> next_morsel_ = 0;
+  std::atomic<uint32_t> ended_morsels_ = 0;
+  std::atomic<size_t> filters_applied_ = 0;
+
+  mutable std::mutex mutex_;
+  ScanCounters counters_;
+  StepOrder::Order order_;
+};
+
+}  // namespace lamella
