@@ -18,19 +18,22 @@ void WriteNumberBounds(ByteWriter& out, const Column& granule) {
   out.Varint(static_cast<uint64_t>(max) - static_cast<uint64_t>(min));
 }
 
-void WriteStringBounds(ByteWriter& out, const Column& granule) {
+/// Returns the length of the longest string.
+uint64_t WriteStringBounds(ByteWriter& out, const Column& granule) {
   constexpr size_t kLongest = GranuleBounds::kLongestString;
   std::optional<std::string_view> min;
   std::string_view max;
+  uint64_t longest = 0;
   ForEachString(granule, [&](std::string_view text) {
     if (!min || text < *min) min = text;
     if (text > max) max = text;
+    longest = std::max<uint64_t>(longest, text.size());
   });
   const std::string_view least = min.value_or("");
   out.Fixed<uint8_t>(least.size() > kLongest || max.size() > kLongest ? 1 : 0);
   out.String(least.substr(0, kLongest));
-  if (max.size() <= kLongest) return out.String(max);
-  out.String(PrefixEnd(max.substr(0, kLongest)).value_or(""));
+  out.String(max.size() <= kLongest ? std::string(max) : PrefixEnd(max.substr(0, kLongest)).value_or(""));
+  return longest;
 }
 
 }  // namespace
@@ -49,6 +52,7 @@ GranuleBounds GranuleBounds::Parse(const Buffer& bytes) {
   GranuleBounds bounds;
   ByteReader in(bytes.view());
   bounds.kind_ = ReadKind(in);
+  bounds.longest_string_ = in.Varint();
   const size_t granules = in.Count();
   bounds.counts_.resize(granules + 1);
   if (bounds.kind_ == Kind::kBytes) {
@@ -139,7 +143,7 @@ void GranuleBoundsBuilder::Add(const Column& granule) {
   out.Varint(nulls);
   if (nulls == granule.size()) return;
   if (kind_ == Kind::kBytes) {
-    WriteStringBounds(out, granule);
+    longest_string_ = std::max(longest_string_, WriteStringBounds(out, granule));
   } else {
     WriteNumberBounds(out, granule);
   }
@@ -149,6 +153,7 @@ std::string GranuleBoundsBuilder::Finish() const {
   std::string bytes;
   ByteWriter out(bytes);
   out.Fixed(kind_);
+  out.Varint(longest_string_);
   out.Varint(granules_);
   out.Raw(entries_);
   return bytes;

@@ -53,6 +53,9 @@ class GranuleBounds {
   bool is_exact(uint32_t granule) const { return kind_ != Kind::kBytes || !strings_[granule].cut; }
   bool is_exact() const { return is_exact(granules()); }
 
+  /// In bytes, exactly; zero for a column of numbers.
+  uint64_t longest_string() const { return longest_string_; }
+
   uint64_t null_count(uint32_t granule) const { return counts_[granule].nulls; }
   uint64_t null_count() const { return null_count(granules()); }
 
@@ -82,6 +85,7 @@ class GranuleBounds {
   void AddWholePart();
 
   Kind kind_ = Kind::kInteger;
+  uint64_t longest_string_ = 0;
   Buffer bytes_;
   // Each ends with an entry for the whole part.
   std::vector<Counts> counts_;
@@ -101,6 +105,7 @@ class GranuleBoundsBuilder {
  private:
   Kind kind_;
   uint32_t granules_ = 0;
+  uint64_t longest_string_ = 0;
   std::string entries_;
 };
 
