@@ -155,6 +155,8 @@ void KeySearch::FindLevels() {
     if (found == conjuncts.end()) return;
     const ValueTest& test = found->test();
     if (test.negated() || (test.As<NumberSet>() == nullptr && test.As<StringSet>() == nullptr)) return;
+    // Exclusion search sees at once that nothing passes an empty set.
+    if (!test.passes_null() && test.PassingValues(0)) return;
     if (level + 1 < conjuncts.size() && !ListsFewValues(test)) return;
     // A key that names a column twice must not let one test stand for two conjuncts.
     const auto same_column = [&](const KeyColumn& column) { return column.column == key_[level].column; };
