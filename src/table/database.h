@@ -22,7 +22,7 @@ struct DatabaseOptions {
 
 class Background;
 class CommitLog;
-class Registry;
+struct Registry;
 
 /// One process's handle on a database. Any number of them, in any processes, may share a store. Thread-safe.
 /// It must outlive its transactions. Snapshots, tables and parts may outlive it.

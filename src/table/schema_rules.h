@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "table/schema.h"
 
@@ -16,5 +17,8 @@ constexpr size_t kMaxValueBytes = size_t{256} << 20;
 
 /// Throws BadInput, naming the cause, if the definition contradicts itself or passes a limit.
 void ValidateSchema(const TableSchema& schema);
+
+/// The values as a tablet holds them. Throws BadInput unless there is one for each column of the partition key.
+std::vector<NullableScalar> CanonicalPartition(const TableSchema& schema, std::vector<NullableScalar> values);
 
 }  // namespace lamella

@@ -35,6 +35,8 @@ struct TablePart {
   std::vector<ColumnId> lacking;
   /// Written by a merge, so in a replacing table it has one row for each key.
   bool merged = false;
+  /// The place of its tablet among the table's, by partition and then bucket.
+  uint32_t tablet = 0;
 
   const std::string& name() const { return part->info().name; }
   bool has_deletes() const { return deletes != nullptr; }
@@ -51,12 +53,16 @@ struct Table {
   std::shared_ptr<const TableSchema> schema;
   /// In commit order. A merged part stands where the first of its sources stood.
   std::vector<TablePart> parts;
+  /// Those that have a part.
+  uint32_t tablet_count = 0;
   /// The last commits that changed the definition, that added rows, and that shut out writes begun before it.
   Version defined_at = 0;
   Version appended_at = 0;
   Version validated_at = 0;
 
   uint64_t LiveRows() const;
+  /// Sets `tablet_count` and each part's `tablet`. Call it after changing `parts`.
+  void NumberTablets();
 };
 
 /// A row id is the part's position in `Table::parts`, and then this many bits for the row.

@@ -74,10 +74,13 @@ class Transaction {
   template <class Change>
   void ChangeTable(TableId table, const Change& change);
   void Alter(TableId table, TableSchema schema, bool exclusive);
-  void AddParts(const Table& written_for, std::vector<TablePart> parts);
+  /// `validated_at` is that of the table for which the parts were written.
+  void AddParts(TableId table, Version validated_at, const std::vector<TablePart>& parts);
+  template <class Matches>
+  size_t DropPartsIf(TableId table, const Matches& matches);
   void RequireOpen() const;
   /// Throws BadInput if read-only.
-  Staging& staging();
+  Staging& staging(IoContext& io);
 
   Database& database_;
   const std::shared_ptr<const Snapshot> base_;

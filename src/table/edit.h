@@ -1,0 +1,84 @@
+// What one commit changes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "table/attachment.h"
+#include "table/snapshot.h"
+
+namespace lamella {
+
+struct TableDefinition {
+  std::string schema_name;
+  std::string name;
+  std::shared_ptr<const TableSchema> schema;
+  /// Writes that began under an earlier definition can no longer commit.
+  bool exclusive = false;
+};
+
+struct DeleteEdit {
+  std::string part;
+  /// Replaces the part's bitmap.
+  std::shared_ptr<const DeleteBitmap> deletes;
+  uint64_t live_rows = 0;
+};
+
+struct IndexEdit {
+  std::string part;
+  PartFile file;
+};
+
+struct MergeEdit {
+  std::vector<std::string> sources;
+  /// Unset if no row was left.
+  std::optional<TablePart> result;
+  Attachment row_map;
+};
+
+/// The changes apply in the order of the fields.
+struct TableEdit {
+  TableId id = 0;
+  /// Creates the table if it is new.
+  std::optional<TableDefinition> definition;
+  std::vector<DeleteEdit> deletes;
+  std::vector<IndexEdit> indexes;
+  /// Parts whose rows were all deleted.
+  std::vector<std::string> removed;
+  std::vector<MergeEdit> merges;
+  std::vector<TablePart> added;
+};
+
+/// Clean-up is about to remove files of these writes, so any that has not committed no longer can.
+struct Fence {
+  Version previous = 0;
+  std::vector<std::string> writes;
+};
+
+struct Edit {
+  /// Only their kinds and names count.
+  std::vector<std::shared_ptr<const CatalogObject>> dropped_objects;
+  std::vector<std::shared_ptr<const CatalogObject>> put_objects;
+  std::vector<TableId> dropped_tables;
+  std::vector<TableEdit> tables;
+  std::optional<Fence> fence;
+};
+
+struct LogEntry {
+  Version version = 0;
+  uint64_t id = 0;
+  uint64_t parent_id = 0;
+  /// The writer's clock, in microseconds since 1970.
+  int64_t time = 0;
+  Edit edit;
+};
+
+/// The paths of the files that the edit brings in.
+std::vector<std::string> FilesOf(const Edit& edit);
+
+int64_t NowMicros();
+
+}  // namespace lamella

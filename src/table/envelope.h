@@ -1,0 +1,24 @@
+// The frame around every file of this layer, and the compression inside some.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace lamella {
+
+constexpr uint32_t kLogFormatVersion = 1;
+/// The magic and the format version.
+constexpr size_t kEnvelopeHeadBytes = 8;
+
+/// `magic` is four bytes.
+std::string Seal(std::string_view magic, std::string_view payload);
+/// The payload. Throws DamagedData, or BadInput for a newer format; `file` is for the message.
+std::string_view Unseal(std::string_view magic, std::string_view sealed, const std::string& file);
+
+std::string Deflate(std::string_view bytes);
+/// Throws DamagedData, also if the result would exceed `most_bytes`.
+std::string Inflate(std::string_view deflated, size_t most_bytes);
+
+}  // namespace lamella

@@ -1,0 +1,68 @@
+#include "table/table.h"
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+#include <map>
+
+#include "table/delete_bitmap.h"
+#include "table/deletion.h"
+
+namespace lamella {
+
+const RowMask* TablePart::Deleted(IoContext& io) const { return deletes ? &deletes->Mask(*this, io) : nullptr; }
+
+bool TablePart::HoldsHidden(ColumnId column) const {
+  return column < column_limit && std::ranges::find(lacking, column) == lacking.end();
+}
+
+uint64_t Table::LiveRows() const {
+  uint64_t rows = 0;
+  for (const TablePart& part : parts) rows += part.live_rows;
+  return rows;
+}
+
+void Table::NumberTablets() {
+  std::map<std::reference_wrapper<const Tablet>, std::vector<TablePart*>, std::less<Tablet>> tablets;
+  for (TablePart& part : parts) tablets[part.part->info().tablet].push_back(&part);
+  tablet_count = 0;
+  for (const auto& [tablet, members] : tablets) {
+    for (TablePart* part : members) part->tablet = tablet_count;
+    ++tablet_count;
+  }
+}
+
+std::shared_ptr<const Block> ReadColumnBlock(const Part& part, const ColumnSchema& column, uint32_t granule,
+                                             IoContext& io) {
+  auto block = part.ReadBlock(column.id, granule, io);
+  return block ? block : ConstantBlock(column.kind, column.fill);
+}
+
+std::vector<TableFile> FilesOf(const TablePart& part) {
+  const PartInfo& info = part.part->info();
+  std::vector<TableFile> files;
+  files.reserve(info.files.size() + 1);
+  for (const PartFile& file : info.files) {
+    files.push_back({info.name, info.PathOf(file), std::string(NameOf(file.kind)), file.bytes});
+  }
+  if (part.deletes) {
+    const std::optional<Attachment>& stored = part.deletes->stored();
+    if (stored && stored->is_file()) files.push_back({info.name, stored->path, "deletes", stored->file_bytes});
+  }
+  return files;
+}
+
+std::vector<TableFile> FilesOf(const Table& table) {
+  std::vector<TableFile> files;
+  for (const TablePart& part : table.parts) std::ranges::move(FilesOf(part), std::back_inserter(files));
+  return files;
+}
+
+bool Deletion::Add(int64_t row_id) {
+  const size_t position = PartOfRowId(row_id);
+  const uint64_t rows = position < table_->parts.size() ? table_->parts[position].part->info().rows : 0;
+  if (RowOfRowId(row_id) >= rows) throw BadInput("table " + table_->name + " has no row " + std::to_string(row_id));
+  return rows_.try_emplace(position, rows).first->second.Add(RowOfRowId(row_id));
+}
+
+}  // namespace lamella
