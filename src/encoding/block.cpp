@@ -1,102 +1,82 @@
 #include "encoding/block.h"
 
-#include "encoding/encoder.h"
+#include "encoding/codebook.h"
+#include "encoding/encodings.h"
+#include "encoding/string_dictionary.h"
 
 namespace lamella {
-
-struct BlockFilter::State {
-  ValueTest test;
-};
-
-struct ColumnEncoder::State {};
-
 namespace {
 
-class PlainBlock final : public Block {
- public:
-  PlainBlock(Kind kind, const Buffer& bytes, uint32_t rows) : values_(kind), bytes_(bytes.size()) {
-    ByteReader in(bytes.view());
-    for (uint32_t row = 0; row < rows; ++row) values_.Append(ReadScalar(kind, in));
+bool Suits(Encoding encoding, Kind kind) {
+  if (encoding <= Encoding::kConstant) return true;
+  if (encoding == Encoding::kDecimalFloats) return kind == Kind::kFloat;
+  return (encoding >= Encoding::kPlainStrings) == (kind == Kind::kBytes);
+}
+
+BlockPointer OpenTagged(Kind kind, const Buffer& bytes, uint32_t rows, const std::shared_ptr<const Codebook>& codebook,
+                        Encoding outer) {
+  ByteReader in(bytes.view());
+  const auto encoding = in.Fixed<Encoding>();
+  if (encoding <= outer || !Suits(encoding, kind) || (rows == 0 && encoding != Encoding::kConstant)) {
+    throw DamagedData("a block's encoding does not suit its place");
   }
-
-  void Decode(Rows rows, Column& out) const override { out.AppendRows(values_, rows); }
-
-  size_t Filter(BlockFilter& filter, Selection& selection) const override {
-    selection.KeepIf([&](uint32_t, uint32_t row) { return filter.state().test.PassesRow(values_, row); });
-    return 0;
+  BlockSource source{kind, encoding, bytes, in, rows, codebook};
+  switch (encoding) {
+    case Encoding::kLz4:
+    case Encoding::kZstd:
+      return OpenCompressed(source);
+    case Encoding::kNullable:
+      return OpenNullable(source);
+    case Encoding::kRunLength:
+      return OpenRunLength(source);
+    case Encoding::kConstant:
+      return OpenConstant(source);
+    case Encoding::kBitPacked:
+      return OpenBitPacked(source);
+    case Encoding::kDelta:
+      return OpenDelta(source);
+    case Encoding::kNumberDictionary:
+      return OpenNumberDictionary(source);
+    case Encoding::kDecimalFloats:
+      return OpenDecimalFloats(source);
+    case Encoding::kPlainStrings:
+      return OpenPlainStrings(source);
+    case Encoding::kStringDictionary:
+      return OpenStringDictionary(source);
+    case Encoding::kNibbleStrings:
+      return OpenNibbleStrings(source);
+    case Encoding::kSymbolStrings:
+      return OpenSymbolStrings(source);
   }
-
-  std::string_view encoding() const override { return "plain"; }
-  size_t memory_bytes() const override { return bytes_ + 16 * values_.size(); }
-
- private:
-  static NullableScalar ReadScalar(Kind kind, ByteReader& in) {
-    if (in.Fixed<uint8_t>() == 0) return std::nullopt;
-    return kind == Kind::kBytes ? Scalar(std::string(in.String())) : Scalar(in.SignedVarint());
-  }
-
-  Column values_;
-  size_t bytes_;
-};
-
-class OneValueBlock final : public Block {
- public:
-  explicit OneValueBlock(NullableScalar value) : value_(std::move(value)) {}
-
-  void Decode(Rows rows, Column& out) const override { out.AppendRepeated(value_, rows.count); }
-
-  size_t Filter(BlockFilter& filter, Selection& selection) const override {
-    if (!filter.state().test.PassesScalar(value_)) selection.Narrow(0);
-    return 0;
-  }
-
-  std::string_view encoding() const override { return "constant"; }
-  size_t memory_bytes() const override { return sizeof *this; }
-
- private:
-  NullableScalar value_;
-};
+  throw DamagedData("a block's encoding is unknown");
+}
 
 }  // namespace
 
-BlockFilter::BlockFilter(ValueTest test) : state_(std::make_unique<State>(std::move(test))) {}
-BlockFilter::BlockFilter(BlockFilter&&) noexcept = default;
-BlockFilter& BlockFilter::operator=(BlockFilter&&) noexcept = default;
-BlockFilter::~BlockFilter() = default;
-
-std::shared_ptr<const Codebook> LoadCodebook(Kind, const Buffer&) { return nullptr; }
-
-std::shared_ptr<const Block> OpenBlock(Kind kind, const Buffer& bytes, uint32_t rows,
-                                       const std::shared_ptr<const Codebook>&) {
-  return std::make_shared<PlainBlock>(kind, bytes, rows);
+BlockPointer OpenBlock(Kind kind, const Buffer& bytes, uint32_t rows, const std::shared_ptr<const Codebook>& codebook) {
+  return OpenTagged(kind, bytes, rows, codebook, Encoding{});
 }
 
-std::shared_ptr<const Block> ConstantBlock(Kind, const NullableScalar& value) {
-  return std::make_shared<OneValueBlock>(value);
+BlockPointer OpenInnerBlock(const BlockSource& outer, const Buffer& bytes, uint32_t rows) {
+  return OpenTagged(outer.kind, bytes, rows, outer.codebook, outer.encoding);
 }
 
-ColumnEncoder::ColumnEncoder(Kind, Codec) {}
-ColumnEncoder::ColumnEncoder(ColumnEncoder&&) noexcept = default;
-ColumnEncoder& ColumnEncoder::operator=(ColumnEncoder&&) noexcept = default;
-ColumnEncoder::~ColumnEncoder() = default;
+BlockPointer OpenInnerBlock(const BlockSource& outer, uint32_t rows) {
+  const size_t size = outer.in.rest().size();
+  return OpenInnerBlock(outer, outer.bytes.Slice(outer.bytes.size() - size, size), rows);
+}
 
-void ColumnEncoder::Preview(std::span<const Column* const>, uint64_t) {}
-
-std::string ColumnEncoder::Encode(const Column& granule) {
-  std::string bytes;
-  ByteWriter out(bytes);
-  for (size_t row = 0; row < granule.size(); ++row) {
-    out.Fixed<uint8_t>(granule.IsNull(row) ? 0 : 1);
-    if (granule.IsNull(row)) continue;
-    if (granule.kind() == Kind::kBytes) {
-      out.String(granule.String(row));
-    } else {
-      out.SignedVarint(granule.Number(row));
-    }
+std::shared_ptr<const Codebook> LoadCodebook(Kind kind, const Buffer& bytes) {
+  auto codebook = std::make_shared<Codebook>();
+  if (bytes.size() == 0) return codebook;
+  if (kind != Kind::kBytes) throw DamagedData("a column of numbers has a codebook");
+  ByteReader in(bytes.view());
+  codebook->dictionary = ReadDictionary(in, bytes);
+  while (!in.done()) {
+    if (codebook->symbol_tables.size() == kMostSymbolTables) throw DamagedData("there are too many symbol tables");
+    codebook->symbol_tables.push_back(std::make_shared<SymbolTable>(in, bytes));
   }
-  return bytes;
+  return codebook;
 }
-
-std::string ColumnEncoder::Finish() { return {}; }
 
 }  // namespace lamella

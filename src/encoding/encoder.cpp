@@ -1,0 +1,186 @@
+// Chooses each block's encoding. One that is slower to filter or to read at random must be smaller by a margin.
+#include "encoding/encoder.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "encoding/encodings.h"
+#include "encoding/sampling.h"
+#include "encoding/string_dictionary.h"
+#include "encoding/symbol_writer.h"
+
+namespace lamella {
+namespace {
+
+constexpr size_t kPreviewRows = 8192;
+
+template <class T>
+size_t CountRuns(std::span<const T> values) {
+  size_t runs = 1;
+  for (size_t row = 1; row < values.size(); ++row) runs += values[row] != values[row - 1] ? 1 : 0;
+  return runs;
+}
+
+/// `write_values` gives the block of the runs' values.
+template <class T, class WriteValues>
+std::string WriteRuns(std::span<const T> values, const WriteValues& write_values) {
+  std::vector<int64_t> ends;
+  std::vector<T> run_values;
+  for (size_t row = 1; row <= values.size(); ++row) {
+    if (row < values.size() && values[row] == values[row - 1]) continue;
+    ends.push_back(static_cast<int64_t>(row));
+    run_values.push_back(values[row - 1]);
+  }
+  return WriteRunsHeader(ends) + write_values(run_values);
+}
+
+/// The values, with each NULL replaced by a neighbour: that widens no frame and breaks no run. Not all are NULL.
+template <class ValueAt>
+auto FillNulls(const Column& granule, const ValueAt& value_at) {
+  size_t source = 0;
+  while (granule.IsNull(source)) ++source;
+  RawVector<decltype(value_at(0))> values;
+  values.Resize(granule.size());
+  for (size_t row = 0; row < granule.size(); ++row) {
+    if (!granule.IsNull(row)) source = row;
+    values[row] = value_at(source);
+  }
+  return values;
+}
+
+std::vector<std::string_view> EmptyNulls(const Column& granule) {
+  std::vector<std::string_view> strings(granule.size());
+  for (size_t row = 0; row < granule.size(); ++row) {
+    if (!granule.IsNull(row)) strings[row] = granule.String(row);
+  }
+  return strings;
+}
+
+std::string WriteSingleNumbers(Kind kind, Numbers numbers) {
+  constexpr size_t kFrameBytes = 8;
+  const NumberFrame frame = NumberFrame::Of(numbers);
+  size_t size = kFrameBytes + PackedBits::BytesFor(numbers.size(), frame.width());
+  std::optional<std::string> best;
+  const auto consider = [&](std::optional<std::string> block) {
+    if (!block) return;
+    size = block->size();
+    best = std::move(block);
+  };
+  if (kind == Kind::kFloat) consider(WriteDecimalFloats(numbers, size));
+  consider(WriteNumberDictionary(numbers, size * 3 / 4));
+  consider(WriteDelta(numbers, frame, size * 2 / 3));
+  return best ? std::move(*best) : WriteBitPacked(numbers, frame);
+}
+
+std::string WriteNumbers(Kind kind, Numbers numbers) {
+  const size_t runs = CountRuns(numbers);
+  if (runs == 1) return WriteConstant(numbers[0]);
+  if (runs > numbers.size() / 4) return WriteSingleNumbers(kind, numbers);
+  std::string as_runs = WriteRuns(numbers, [&](Numbers values) { return WriteSingleNumbers(kind, values); });
+  if (as_runs.size() < numbers.size() / 16) return as_runs;
+  std::string singly = WriteSingleNumbers(kind, numbers);
+  return as_runs.size() < singly.size() / 2 ? std::move(as_runs) : std::move(singly);
+}
+
+}  // namespace
+
+struct ColumnEncoder::State {
+  std::string WriteValues(const Column& granule, bool has_nulls);
+  std::string WriteStrings(Strings strings, const Column& granule);
+  std::string WriteText(Strings strings);
+
+  Kind kind;
+  Codec codec;
+  bool previewed = false;
+  DictionaryWriter dictionary;
+  SymbolWriter symbols;
+};
+
+std::string ColumnEncoder::State::WriteValues(const Column& granule, bool has_nulls) {
+  const bool is_auto = codec.method == Codec::Method::kAuto;
+  if (kind != Kind::kBytes) {
+    RawVector<int64_t> filled;
+    if (has_nulls) filled = FillNulls(granule, [&](size_t row) { return granule.Number(row); });
+    const Numbers numbers = has_nulls ? Numbers(filled) : granule.numbers();
+    return is_auto ? WriteNumbers(kind, numbers) : WriteBitPacked(numbers, NumberFrame::Widest());
+  }
+  if (!is_auto) return WritePlainStrings(EmptyNulls(granule));
+  if (!has_nulls && !granule.dictionary()) return WriteStrings(granule.strings(), granule);
+  return WriteStrings(FillNulls(granule, [&](size_t row) { return granule.String(row); }), granule);
+}
+
+std::string ColumnEncoder::State::WriteStrings(Strings strings, const Column& granule) {
+  // Codes are so small that only long runs beat them. Without a dictionary, short runs pay too.
+  constexpr size_t kLongRun = 32;
+  const size_t runs = CountRuns(strings);
+  const auto write_run_values = [&](Strings values) {
+    auto block = dictionary.Write(values, strings.size());
+    if (!block) block = WriteNibbleStrings(values);
+    return block ? std::move(*block) : WriteText(values);
+  };
+  if (runs > 1 && runs <= strings.size() / kLongRun) return WriteRuns(strings, write_run_values);
+  if (auto block = dictionary.Write(strings, strings.size())) return std::move(*block);
+  if (runs == 1) return WriteConstant(std::string(strings[0]));
+  if (runs <= strings.size() / 2) return WriteRuns(strings, write_run_values);
+  if (auto block = WriteNibbleStrings(strings)) return std::move(*block);
+  if (!granule.may_have_nulls()) return WriteText(strings);
+  return WriteText(EmptyNulls(granule));
+}
+
+std::string ColumnEncoder::State::WriteText(Strings strings) {
+  auto block = symbols.Write(strings);
+  return block ? std::move(*block) : WritePlainStrings(strings);
+}
+
+ColumnEncoder::ColumnEncoder(Kind kind, Codec codec) : state_(std::make_unique<State>(State{kind, codec})) {}
+ColumnEncoder::ColumnEncoder(ColumnEncoder&&) noexcept = default;
+ColumnEncoder& ColumnEncoder::operator=(ColumnEncoder&&) noexcept = default;
+ColumnEncoder::~ColumnEncoder() = default;
+
+void ColumnEncoder::Preview(std::span<const Column* const> granules, uint64_t part_rows) {
+  constexpr size_t kLeastPartRows = 256;
+  State& state = *state_;
+  if (state.kind != Kind::kBytes || state.codec.method != Codec::Method::kAuto) return;
+  if (state.previewed || part_rows < kLeastPartRows) return;
+  std::vector<size_t> ends;
+  size_t rows = 0;
+  for (const Column* granule : granules) ends.push_back(rows += granule->size());
+  std::vector<std::string_view> sample;
+  size_t sampled = 0;
+  ForEachSampled(rows, std::min<uint64_t>(kPreviewRows, part_rows / 4), [&](size_t index) {
+    const auto end = std::ranges::upper_bound(ends, index);
+    const Column& granule = *granules[end - ends.begin()];
+    const size_t row = granule.size() - (*end - index);
+    if (!granule.IsNull(row)) sample.push_back(granule.String(row));
+    ++sampled;
+  });
+  if (sample.empty()) return;
+  state.previewed = true;
+  const uint64_t values = part_rows * sample.size() / sampled;
+  state.dictionary.Preview(sample, values);
+  state.symbols.Preview(sample, values);
+}
+
+std::string ColumnEncoder::Encode(const Column& granule) {
+  size_t nulls = 0;
+  if (granule.may_have_nulls()) {
+    for (size_t row = 0; row < granule.size(); ++row) nulls += granule.IsNull(row) ? 1 : 0;
+  }
+  if (nulls == granule.size()) return WriteConstant(std::nullopt);
+  std::string block = state_->WriteValues(granule, nulls > 0);
+  if (nulls > 0) block.insert(0, WriteNullsHeader(granule));
+  const Codec codec = state_->codec;
+  if (codec.method == Codec::Method::kLz4 || codec.method == Codec::Method::kZstd) return Compress(block, codec);
+  return block;
+}
+
+std::string ColumnEncoder::Finish() {
+  std::string codebook;
+  if (state_->dictionary.empty() && state_->symbols.tables().empty()) return codebook;
+  ByteWriter out(codebook);
+  state_->dictionary.WriteDictionary(out);
+  out.Raw(state_->symbols.tables());
+  return codebook;
+}
+
+}  // namespace lamella

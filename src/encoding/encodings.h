@@ -1,0 +1,109 @@
+// The encodings, each in its own file. docs/format/encodings.md specifies their bytes.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "encoding/block.h"
+#include "encoding/encoder.h"
+#include "encoding/packed_numbers.h"
+
+namespace lamella {
+
+/// A block's first byte. Those before kConstant wrap another block, which must have a greater tag.
+enum class Encoding : uint8_t {
+  kLz4 = 1,
+  kZstd,
+  kNullable,
+  kRunLength,
+  kConstant,
+  kBitPacked,
+  kDelta,
+  kNumberDictionary,
+  kDecimalFloats,
+  kPlainStrings,
+  kStringDictionary,
+  kNibbleStrings,
+  kSymbolStrings,
+};
+
+using Numbers = std::span<const int64_t>;
+using Strings = std::span<const std::string_view>;
+using BlockPointer = std::shared_ptr<const Block>;
+
+inline std::string StartBlock(Encoding encoding) { return {static_cast<char>(encoding)}; }
+
+/// A block being opened. `in` is within `bytes`, just past the tag, and `rows` is not zero.
+struct BlockSource {
+  Kind kind;
+  Encoding encoding;
+  const Buffer& bytes;
+  ByteReader in;
+  uint32_t rows;
+  const std::shared_ptr<const Codebook>& codebook;
+};
+
+/// Opens `bytes` as the block that `outer` wraps.
+BlockPointer OpenInnerBlock(const BlockSource& outer, const Buffer& bytes, uint32_t rows);
+/// Opens the rest of `outer` as the block that it wraps.
+BlockPointer OpenInnerBlock(const BlockSource& outer, uint32_t rows);
+
+/// A block that reads its stored bytes in place.
+class StoredBlock : public Block {
+ public:
+  size_t memory_bytes() const override { return bytes_.size() + kObjectBytes; }
+
+ protected:
+  explicit StoredBlock(const BlockSource& source) : bytes_(source.bytes) {}
+
+  const Buffer& bytes() const { return bytes_; }
+
+ private:
+  static constexpr size_t kObjectBytes = 256;
+
+  Buffer bytes_;
+};
+
+// Writers take at least one value and no NULL. One that takes a `budget` gives nothing unless it needs fewer bytes.
+
+std::string Compress(const std::string& block, Codec codec);
+BlockPointer OpenCompressed(BlockSource& source);
+
+/// What comes before the block of a granule's values when some are NULL.
+std::string WriteNullsHeader(const Column& granule);
+BlockPointer OpenNullable(BlockSource& source);
+
+/// What comes before the block of the runs' values. `ends` holds the row after each run.
+std::string WriteRunsHeader(Numbers ends);
+BlockPointer OpenRunLength(BlockSource& source);
+
+std::string WriteConstant(const NullableScalar& value);
+BlockPointer OpenConstant(BlockSource& source);
+
+std::string WriteBitPacked(Numbers numbers, const NumberFrame& frame);
+BlockPointer OpenBitPacked(BlockSource& source);
+
+std::optional<std::string> WriteDelta(Numbers numbers, const NumberFrame& frame, size_t budget);
+BlockPointer OpenDelta(BlockSource& source);
+
+std::optional<std::string> WriteNumberDictionary(Numbers numbers, size_t budget);
+BlockPointer OpenNumberDictionary(BlockSource& source);
+
+std::optional<std::string> WriteDecimalFloats(Numbers ordinals, size_t budget);
+BlockPointer OpenDecimalFloats(BlockSource& source);
+
+std::string WritePlainStrings(Strings strings);
+BlockPointer OpenPlainStrings(BlockSource& source);
+
+/// Gives nothing unless the strings have one length, and 16 characters at most where they differ.
+std::optional<std::string> WriteNibbleStrings(Strings strings);
+BlockPointer OpenNibbleStrings(BlockSource& source);
+
+// Their writers keep state from block to block: DictionaryWriter and SymbolWriter.
+BlockPointer OpenStringDictionary(BlockSource& source);
+BlockPointer OpenSymbolStrings(BlockSource& source);
+
+}  // namespace lamella

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "encoding/block.h"
+#include "encoding/codes.h"
+#include "encoding/key_sieve.h"
+#include "encoding/needle.h"
+#include "encoding/row_lists.h"
+#include "encoding/symbol_search.h"
+
+namespace lamella {
+
+struct BlockFilter::State {
+  explicit State(ValueTest value_test);
+
+  /// The numbers that pass, if the test can say.
+  const NumberSet* passing_numbers() const {
+    if (complement) return &*complement;
+    return test.negated() ? nullptr : test.As<NumberSet>();
+  }
+
+  ValueTest test;
+  /// Of a negated set with few ranges.
+  std::optional<NumberSet> complement;
+  std::optional<Needle> needle;
+
+  /// Over a list of scattered numbers; made once enough rows have been tested to repay it.
+  std::optional<KeySieve> sieve;
+  size_t numbers_tested = 0;
+
+  /// The test in terms of the integers of the latest block of decimal floats.
+  struct ScaledSet {
+    uint8_t scale;
+    NumberSet integers;
+  };
+  std::optional<ScaledSet> scaled;
+
+  /// An IN list as the latest block of nibble strings would store it.
+  struct PackedList {
+    std::string shape;
+    /// Ascending.
+    std::vector<std::string> values;
+    KeySieve sieve;
+  };
+  std::optional<PackedList> packed_list;
+
+  /// The verdicts on the latest shared dictionary, which fill in as rows ask for them.
+  struct DictionaryVerdicts {
+    std::shared_ptr<const Column> dictionary;
+    CodeSet tested;
+    CodeSet passing;
+    size_t rows_seen = 0;
+  };
+  DictionaryVerdicts verdicts;
+
+  /// The needle's search in the latest symbol table; made once enough codes have been met to repay it.
+  struct SymbolProgress {
+    std::shared_ptr<const SymbolTable> table;
+    size_t codes_seen = 0;
+    std::optional<SymbolSearch> search;
+  };
+  SymbolProgress symbols;
+
+  // Scratch space. Blocks nest, so no two kinds of wrapper share any.
+  Column decoded;
+  RowList null_rows;
+  Selection runs;
+  RowList rows_before;
+  RowList found;
+};
+
+/// The fallback of every encoding. Keeps the rows whose test gives `wanted`, and returns how many it decoded.
+size_t FilterByDecoding(const Block& block, BlockFilter::State& state, Selection& selection, bool wanted = true);
+
+/// Filters by the state's needle. `search()` narrows the selection to the rows that hold it.
+template <class Search>
+size_t FilterByNeedle(const Block& block, BlockFilter::State& state, const Needle& needle, Selection& selection,
+                      const Search& search) {
+  if (needle.negated) CopyRows(selection.rows(), state.rows_before);
+  search();
+  const size_t decoded = needle.exact ? 0 : FilterByDecoding(block, state, selection, !needle.negated);
+  if (needle.negated) {
+    CopyRows(selection.rows(), state.found);
+    selection.Narrow(0);
+    const uint32_t* end = std::ranges::set_difference(state.rows_before, state.found, selection.list()).out;
+    selection.Narrow(static_cast<uint32_t>(end - selection.list()));
+  }
+  return decoded;
+}
+
+}  // namespace lamella
