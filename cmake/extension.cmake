@@ -13,7 +13,8 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/adapter)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/duckdb ${PROJECT_BINARY_DIR}/include/adapter/adapter SYMBOLIC)
 target_include_directories(lamella_extension PRIVATE ${PROJECT_BINARY_DIR}/include/adapter)
 target_include_directories(lamella_extension SYSTEM PRIVATE ${DUCKDB_SOURCE}/src/include
-                           ${DUCKDB_SOURCE}/third_party/fmt/include ${DUCKDB_SOURCE}/third_party/utf8proc/include)
+                           ${DUCKDB_SOURCE}/third_party/fmt/include ${DUCKDB_SOURCE}/third_party/utf8proc/include
+                           ${DUCKDB_SOURCE}/third_party/yyjson/include)
 target_compile_definitions(lamella_extension PRIVATE DUCKDB_BUILD_LOADABLE_EXTENSION)
 target_link_libraries(lamella_extension PRIVATE lamella_engine lamella_dialect)
 

@@ -1,4 +1,5 @@
 // The extension's entry point.
+#include "adapter/functions/register.h"
 #include "adapter/host.h"
 #include "adapter/parser/hook.h"
 
@@ -7,5 +8,6 @@ extern "C" {
 DUCKDB_CPP_EXTENSION_ENTRY(lamella, loader) {
   loader.SetDescription("A table engine that reads only what a query needs");
   lamella::adapter::RegisterDialect(loader);
+  lamella::adapter::RegisterDialectFunctions(loader);
 }
 }

@@ -1,0 +1,108 @@
+// Functions on text, lists and maps. Most become DuckDB's own, which the scan and the indexes understand.
+#include <array>
+
+#include "adapter/functions/call.h"
+#include "adapter/functions/instant.h"
+#include "adapter/functions/number_text.h"
+#include "predicate/pattern.h"
+
+namespace lamella::adapter {
+namespace {
+
+BoundExpr TimeToString(FunctionCall& call) {
+  const LogicalTypeId type = call.TypeOf(0).id();
+  const auto with_format = [&](const char* format) {
+    return call.Apply("strftime", std::move(call.arguments[0]), ConstantOf(Value(format)));
+  };
+  if (type == LogicalTypeId::TIMESTAMP_MS) return with_format("%Y-%m-%d %H:%M:%S.%g");
+  if (type == LogicalTypeId::TIMESTAMP_NS || type == LogicalTypeId::TIMESTAMP_TZ_NS) {
+    call.Cast(0, LogicalType::TIMESTAMP_NS);
+    return with_format("%Y-%m-%d %H:%M:%S.%n");
+  }
+  // TIMESTAMP stands for both DateTime and DateTime64(6), so it shows a fraction only if it has one.
+  return call.Apply("replace", with_format("%Y-%m-%d %H:%M:%S.%f"), ConstantOf(Value(".000000")),
+                    ConstantOf(Value("")));
+}
+
+BoundExpr ToString(FunctionCall& call) {
+  const LogicalType type = call.TypeOf(0);
+  if (type.IsNested()) call.FailOnType(0);
+  if (IsTime(type) && type.id() != LogicalTypeId::DATE) return TimeToString(call);
+  const auto format = [](auto value) { return FormatFloat(value); };
+  if (type.id() == LogicalTypeId::FLOAT) return call.Kernel(LogicalType::VARCHAR, RowKernel<float, string_t>(format));
+  if (type.id() == LogicalTypeId::DOUBLE) return call.Kernel(LogicalType::VARCHAR, RowKernel<double, string_t>(format));
+  if (type.id() == LogicalTypeId::BLOB) return call.Apply("decode", std::move(call.arguments));
+  BoundExpr text = call.Take(0, LogicalType::VARCHAR);
+  if (type.id() != LogicalTypeId::DECIMAL || DecimalType::GetScale(type) == 0) return text;
+  // No zeros at the end, and one before a leading point.
+  text = call.Apply("regexp_replace", std::move(text), ConstantOf(Value(R"(^(-?)\.)")), ConstantOf(Value(R"(\10.)")));
+  return call.Apply("regexp_replace", std::move(text), ConstantOf(Value(R"(\.?0*$)")), ConstantOf(Value("")));
+}
+
+BoundExpr HasToken(FunctionCall& call) {
+  call.RequireText(0);
+  call.RequireText(1);
+  const TokenMatch match{call.Constant(1, LogicalType::VARCHAR).ToString()};
+  if (!std::ranges::all_of(match.token, IsTokenByte)) call.Fail("the token must not hold spaces or punctuation");
+  if (match.token.empty())
+    return call.Kernel(LogicalType::BOOLEAN, RowKernel<string_t, bool>([](const string_t&) { return false; }));
+  return call.Kernel(LogicalType::BOOLEAN,
+                     RowKernel<string_t, bool>([match](const string_t& text) { return match.Matches(ViewOf(text)); }));
+}
+
+/// DuckDB's function of this name, on text.
+BoundExpr OnText(FunctionCall& call, const char* function) {
+  for (size_t i = 0; i < call.arguments.size(); ++i) call.RequireText(i);
+  return call.Apply(function, std::move(call.arguments));
+}
+
+/// In ClickHouse's regular expressions a dot matches a line break too, which is DuckDB's option `s`.
+BoundExpr OnRegex(FunctionCall& call, const char* function, const char* options) {
+  call.arguments.push_back(ConstantOf(Value(options)));
+  return OnText(call, function);
+}
+
+BoundExpr Has(FunctionCall& call) {
+  if (call.TypeOf(0).id() == LogicalTypeId::MAP) return call.Apply("map_contains", std::move(call.arguments));
+  if (call.TypeOf(1).id() != LogicalTypeId::SQLNULL) return call.Apply("list_contains", std::move(call.arguments));
+  auto found = make_uniq<BoundOperatorExpression>(ExpressionType::OPERATOR_IS_NOT_NULL, LogicalType::BOOLEAN);
+  found->GetChildrenMutable().push_back(call.Apply("list_position", std::move(call.arguments)));
+  return found;
+}
+
+template <ExpressionType kComparison>
+BoundExpr CompareSizeWithZero(FunctionCall& call) {
+  const LogicalTypeId type = call.TypeOf(0).id();
+  if (type == LogicalTypeId::VARCHAR) {
+    return BoundComparisonExpression::Create(kComparison, call.Take(0, LogicalType::VARCHAR), ConstantOf(Value("")));
+  }
+  if (type != LogicalTypeId::LIST && type != LogicalTypeId::MAP) call.FailOnType(0);
+  call.arguments[0] = call.Apply(type == LogicalTypeId::MAP ? "cardinality" : "length", std::move(call.arguments[0]));
+  return BoundComparisonExpression::Create(kComparison, call.Take(0, LogicalType::BIGINT),
+                                           ConstantOf(Value::BIGINT(0)));
+}
+
+constexpr std::array kTextFunctions = std::to_array<FunctionSpec>({
+    {"toString", 1, 1, ToString},
+    {"toUUID", 1, 1, [](FunctionCall& call) { return call.Take(0, LogicalType::UUID); }},
+    {"generateUUIDv4", 0, 0, [](FunctionCall& call) { return call.Apply("uuid", vector<BoundExpr>()); }},
+    {"hasToken", 2, 2, HasToken},
+    {"startsWith", 2, 2, [](FunctionCall& call) { return OnText(call, "starts_with"); }},
+    {"endsWith", 2, 2, [](FunctionCall& call) { return OnText(call, "suffix"); }},
+    {"replaceAll", 3, 3, [](FunctionCall& call) { return OnText(call, "replace"); }},
+    {"match", 2, 2, [](FunctionCall& call) { return OnRegex(call, "regexp_matches", "s"); }},
+    {"replaceRegexpOne", 3, 3, [](FunctionCall& call) { return OnRegex(call, "regexp_replace", "s"); }},
+    {"replaceRegexpAll", 3, 3, [](FunctionCall& call) { return OnRegex(call, "regexp_replace", "sg"); }},
+    {"empty", 1, 1, CompareSizeWithZero<ExpressionType::COMPARE_EQUAL>},
+    {"notEmpty", 1, 1, CompareSizeWithZero<ExpressionType::COMPARE_NOTEQUAL>},
+    {.name = "has", .min_arguments = 2, .max_arguments = 2, .bind = Has, .takes_null = true},
+    {"mapKeys", 1, 1, [](FunctionCall& call) { return call.Apply("map_keys", std::move(call.arguments)); }},
+    {"mapValues", 1, 1, [](FunctionCall& call) { return call.Apply("map_values", std::move(call.arguments)); }},
+    {"mapContains", 2, 2, [](FunctionCall& call) { return call.Apply("map_contains", std::move(call.arguments)); }},
+});
+
+}  // namespace
+
+std::span<const FunctionSpec> TextFunctions() { return kTextFunctions; }
+
+}  // namespace lamella::adapter
