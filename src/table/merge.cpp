@@ -40,6 +40,7 @@ TablePart CarryDeletes(const TablePart& result, const std::string& row_map, std:
 MergeOutcome WriteAndCommit(Database& database, const Table& table, std::span<const TablePart> sources,
                             MergeSettings settings, IoContext& io) {
   Staging staging(database, io);
+  SourcesIn(*database.LastSeen(), table, sources);
   if (CanDropExpiredRows(*table.schema)) settings.expired_by = NowMicros();
   settings.on_rows = [&, report = std::move(settings.on_rows)](uint64_t rows) {
     SourcesIn(*database.log().Recent(kRaceCheckInterval, io), table, sources);

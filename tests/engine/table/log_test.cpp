@@ -1,0 +1,301 @@
+#include "base/bytes.h"
+#include "table/commit_log.h"
+#include "table/log_codec.h"
+#include "table/paths.h"
+#include "table/support.h"
+
+namespace lamella::sample {
+namespace {
+
+class LogTest : public OnBothStores {
+ protected:
+  std::string Bytes(const std::string& path) { return std::string(store_->ReadAll(path, FileClass::kLog, io_).view()); }
+
+  void FlipBit(const std::string& path) {
+    std::string bytes = Bytes(path);
+    bytes[bytes.size() / 2] ^= 1;
+    store_->Overwrite(path, bytes);
+  }
+
+  static void CommitMany(Handle& handle, int count) {
+    for (int number = 0; number < count; ++number) {
+      handle.Run(
+          [&](Transaction& transaction) { transaction.PutObject({"macro", "main", "m", std::to_string(number)}); });
+    }
+  }
+
+  IoContext io_;
+};
+
+INSTANTIATE_TEST_SUITE_P(Remote, LogTest, testing::Bool());
+
+TEST_P(LogTest, KeepsEveryFieldOfADefinitionThroughEntriesAndCheckpoints) {
+  TableSchema schema = Schema();
+  AddColumn(schema, {0,
+                     "e",
+                     Kind::kInteger,
+                     ColumnRole::kExpression,
+                     "BIGINT",
+                     true,
+                     "value",
+                     {kValue},
+                     Scalar(7),
+                     {Codec::Method::kZstd, -3},
+                     {{"comment", "é"}}});
+  schema.sort_key.push_back({kText, Kind::kBytes, true});
+  schema.partition_key = {kGroup};
+  schema.bucket_key = {kKey};
+  schema.buckets = 4;
+  schema.indexes = {{0, "i", IndexType::kBloom, kText, Kind::kBytes, Elements::kMapKeys, 3, {0.01}}};
+  schema.next_index_id = 1;
+  schema.replacing = Replacing{kValue, kGroup};
+  schema.expires_at = 4;
+  schema.settings = {16, 99, 5, 0.5, 77};
+  schema.time_zone = "Asia/Kolkata";
+  schema.notes = {{"a", "b"}};
+  Handle first(store_, schema);
+  EXPECT_TRUE(*Handle(store_).table()->schema == schema);
+  first.VacuumAll();
+  ASSERT_EQ(first.FilesIn("log"), 1);
+  EXPECT_TRUE(*Handle(store_).table()->schema == schema);
+}
+
+TEST_P(LogTest, SeesOthersCommitsAndChecksFreshnessCheaply) {
+  Handle reader(store_);
+  Handle(store_).Insert(Range(0, 5));
+  EXPECT_EQ(reader.rows(), Range(0, 5));
+  const auto before = reader.database.LastSeen();
+  IoContext io;
+  EXPECT_EQ(reader.database.Latest(io), before);
+  EXPECT_EQ(io.remote_requests, GetParam() ? 1 : 0);
+}
+
+TEST_P(LogTest, OpensFromACheckpointAndAShortTail) {
+  Handle writer(store_);
+  CommitMany(writer, 100);
+  const uint64_t points = store_->points();
+  const Database opened(store_, {.read_only = true});
+  EXPECT_EQ(opened.LastSeen()->FindObject("macro", "MAIN", "M")->sql, "99");
+  EXPECT_LE(store_->points() - points, 3 + 102 % 32);
+}
+
+TEST_P(LogTest, AnIdleReaderCatchesUpAcrossATrim) {
+  Handle idle(store_);
+  Handle writer(store_);
+  writer.Insert(Range(0, 3));
+  writer.Insert(Range(3, 6));
+  EXPECT_GT(writer.VacuumAll().log_files, 0);
+  EXPECT_EQ(idle.rows(), Range(0, 6));
+}
+
+TEST_P(LogTest, ASlowWriterCannotReuseATrimmedNumber) {
+  Handle slow(store_);
+  Handle idle(store_);
+  Handle other(store_);
+  Before(*store_, "CreateIfAbsent", "log/", [&] {
+    CommitMany(other, 3);
+    Vacuum(other.database, std::chrono::hours(1));
+    store_->Age(std::chrono::hours(2));
+    other.VacuumAll();
+  });
+  slow.Run([](Transaction& transaction) { transaction.PutObject({"type", "main", "slow", ""}); });
+  for (Handle* handle : {&slow, &idle, &other}) {
+    const auto latest = handle->database.Latest(io_);
+    EXPECT_TRUE(latest->FindObject("type", "main", "slow"));
+    EXPECT_TRUE(latest->FindObject("macro", "main", "m"));
+  }
+  EXPECT_TRUE(Handle(store_).database.LastSeen()->FindObject("type", "main", "slow"));
+}
+
+TEST_P(LogTest, AWriterPausedAfterItsEntryLearnsThatItCommitted) {
+  Handle slow(store_);
+  Handle other(store_);
+  const auto transaction = slow.Begin();
+  Insert(*transaction, slow.id, Range(0, 3));
+  bool created = false;
+  bool trimmed = false;
+  store_->OnPoint([&](std::string_view operation, const std::string& path) {
+    if (!path.starts_with("log/")) return;
+    if (created && !std::exchange(trimmed, true)) {
+      CommitMany(other, 2);
+      other.VacuumAll();
+    }
+    if (operation == "CreateIfAbsent") created = true;
+  });
+  transaction->Commit(io_);
+  EXPECT_TRUE(trimmed);
+  EXPECT_EQ(other.rows(), Range(0, 3));
+}
+
+TEST_P(LogTest, ALostReplyIsResolvedByReadingBack) {
+  Handle handle(store_);
+  Before(*store_, "CreateIfAbsent", "log/", [&] { store_->Inject(Fault::kLostReply, 0); });
+  handle.Insert(Range(0, 3));
+  EXPECT_TRUE(store_->Heal());
+  EXPECT_EQ(Handle(store_).rows(), Range(0, 3));
+}
+
+TEST_P(LogTest, OpensAnExactVersion) {
+  Handle writer(store_);
+  writer.Insert(Range(0, 3));
+  const Version version = writer.database.LastSeen()->version;
+  CommitMany(writer, 40);
+  writer.Insert(Range(3, 6));
+  Handle reader(store_);
+  EXPECT_EQ(Read(*reader.database.Begin(io_, version)->View()->GetTable(reader.id)), Range(0, 3));
+  EXPECT_THAT([&] { reader.database.At(999, io_); }, Refuses<BadInput>("no version 999"));
+  writer.VacuumAll();
+  EXPECT_THAT([&] { reader.database.At(version + 1, io_); }, Refuses<SnapshotExpired>("snapshot expired"));
+}
+
+TEST_P(LogTest, ADamagedCheckpointIsPassedOverWhileTheLogAllows) {
+  Handle writer(store_);
+  writer.Insert(Range(0, 3));
+  CommitMany(writer, 29);
+  FlipBit(CheckpointPath(32));
+  EXPECT_EQ(Handle(store_).rows(), Range(0, 3));
+  writer.VacuumAll();
+  EXPECT_EQ(Handle(store_).rows(), Range(0, 3));
+  FlipBit(CheckpointPath(32));
+  EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<DamagedData>(CheckpointPath(32)));
+}
+
+TEST_P(LogTest, ADamagedOrMissingEntryIsAnErrorThatNamesIt) {
+  Handle writer(store_);
+  CommitMany(writer, 3);
+  FlipBit(EntryPath(3));
+  EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<DamagedData>(EntryPath(3)));
+  store_->Remove(EntryPath(3));
+  EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<DamagedData>(EntryPath(3)));
+}
+
+TEST_P(LogTest, DataWithoutALogIsNotTakenForAnEmptyDatabase) {
+  Handle(store_).Insert(Range(0, 3));
+  for (const FileEntry& file : store_->List("log", "", io_)) store_->Remove(file.path);
+  EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<DamagedData>("has data files"));
+}
+
+TEST_P(LogTest, RefusesANewerFormat) {
+  const Handle writer(store_);
+  std::string bytes = Bytes(EntryPath(2));
+  bytes.resize(bytes.size() - sizeof(uint64_t));
+  bytes[kEntryMagic.size()] = kLogFormatVersion + 1;
+  ByteWriter(bytes).Fixed(HashBytes(bytes));
+  store_->Overwrite(EntryPath(2), bytes);
+  EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<BadInput>("needs a newer Lamella"));
+}
+
+TEST_P(LogTest, ReadOnlyWritesNothing) {
+  EXPECT_THAT([&] { Database none(store_, {.read_only = true}); }, Refuses<BadInput>("no Lamella database"));
+  Handle(store_).Insert(Range(0, 3));
+  Handle reader(store_, Schema(), {.read_only = true});
+  EXPECT_EQ(reader.rows(), Range(0, 3));
+  reader.Run([](Transaction&) {});
+  EXPECT_THAT([&] { reader.Insert(Range(3, 4)); }, Refuses<BadInput>("read-only"));
+  EXPECT_THAT([&] { reader.Delete(KeyIs(1)); }, Refuses<BadInput>("read-only"));
+  EXPECT_THAT([&] { reader.Merge(); }, Refuses<BadInput>("read-only"));
+  EXPECT_THAT([&] { reader.VacuumAll(); }, Refuses<BadInput>("read-only"));
+}
+
+using VacuumTest = InMemory;
+
+TEST_F(VacuumTest, KeepsReplacedFilesForTheGracePeriod) {
+  Handle handle(store_);
+  handle.Insert(Range(0, 5));
+  handle.Insert(Range(5, 9));
+  store_->Age(std::chrono::hours(5));
+  const auto old = Handle(store_).table();
+  handle.Merge();
+  EXPECT_EQ(Vacuum(handle.database).files, 0);
+  store_->Age(std::chrono::minutes(61));
+  EXPECT_EQ(Vacuum(handle.database).files, FilesOf(*old).size());
+  EXPECT_EQ(handle.FilesIn("data"), FilesOf(*handle.table()).size());
+  EXPECT_EQ(Handle(store_).rows(), Range(0, 9));
+}
+
+TEST_F(VacuumTest, LeavesFilesThatAreNotOurs) {
+  Handle handle(store_);
+  for (const char* path : {"data/notes.txt", "log/readme", "data/0123456789abcdef/mine.csv"})
+    store_->CreateIfAbsent(path, "x");
+  handle.VacuumAll();
+  EXPECT_EQ(handle.FilesIn("data"), 2);
+  EXPECT_TRUE(store_->Exists("log/readme", handle.io));
+}
+
+TEST_F(VacuumTest, APausedReaderElsewhereGetsSnapshotExpired) {
+  Handle writer(store_);
+  writer.Insert(Range(0, 5));
+  writer.Insert(Range(5, 9));
+  Handle reader(store_);
+  const auto paused = reader.Begin();
+  writer.Merge();
+  writer.VacuumAll();
+  EXPECT_THAT([&] { Read(*paused->View()->GetTable(reader.id)); }, Refuses<SnapshotExpired>("snapshot expired"));
+  EXPECT_EQ(reader.rows(), Range(0, 9));
+}
+
+TEST_F(VacuumTest, SparesItsOwnHandlesReadersAndWriters) {
+  Handle handle(store_);
+  handle.Insert(Range(0, 5));
+  handle.Insert(Range(5, 9));
+  const auto open = handle.Begin();
+  Insert(*open, handle.id, Range(9, 12));
+  handle.Merge();
+  EXPECT_EQ(handle.VacuumAll().files, 0);
+  EXPECT_EQ(Read(*open->View()->GetTable(handle.id)), Range(0, 12));
+  open->Commit(handle.io);
+  EXPECT_GT(handle.VacuumAll().files, 0);
+  EXPECT_EQ(Handle(store_).rows(), Range(0, 12));
+}
+
+TEST_F(VacuumTest, AStalledWriteWhoseFilesItTookCannotCommit) {
+  Handle cleaner(store_);
+  for (const bool trim_the_fence : {false, true}) {
+    Handle writer(store_);
+    Before(*store_, "CreateIfAbsent", "log/", [&] {
+      EXPECT_GT(cleaner.VacuumAll().files, 0);
+      if (!trim_the_fence) return;
+      cleaner.Alter([](TableSchema& schema) { schema.notes["moved"] = "on"; });
+      cleaner.VacuumAll();
+    });
+    EXPECT_THAT([&] { writer.Insert(Range(0, 5)); }, Refuses<Conflict>("clean-up took its files"));
+    EXPECT_EQ(Handle(store_).rows(), RowList());
+  }
+}
+
+TEST_F(VacuumTest, AWriteThatCommitsJustBeforeTheFenceKeepsItsFiles) {
+  Handle cleaner(store_);
+  Handle writer(store_);
+  const auto transaction = writer.Begin();
+  Insert(*transaction, writer.id, Range(0, 5));
+  Before(*store_, "CreateIfAbsent", "log/", [&] { transaction->Commit(writer.io); });
+  EXPECT_EQ(cleaner.VacuumAll().files, 0);
+  EXPECT_EQ(Handle(store_).rows(), Range(0, 5));
+}
+
+TEST_F(VacuumTest, ALongWriteThatStillAddsFilesIsSpared) {
+  Handle cleaner(store_);
+  Handle writer(store_);
+  cleaner.Insert(Range(0, 3));
+  cleaner.Run([&](Transaction& transaction) { transaction.Truncate(cleaner.id); });
+  const auto load = writer.Begin();
+  Insert(*load, writer.id, Range(3, 6));
+  store_->Age(std::chrono::hours(2));
+  Insert(*load, writer.id, Range(6, 9));
+  EXPECT_GT(Vacuum(cleaner.database).files, 0);
+  load->Commit(writer.io);
+  EXPECT_EQ(cleaner.rows(), Range(3, 9));
+}
+
+TEST_F(VacuumTest, ALostLiveFileIsNotCalledExpired) {
+  Handle handle(store_);
+  handle.Insert(Range(0, 5));
+  const std::vector<TableFile> files = FilesOf(*handle.table());
+  const std::string path = std::ranges::find(files, "data", &TableFile::kind)->path;
+  store_->Remove(path);
+  EXPECT_THAT([&] { handle.rows(); }, testing::ThrowsMessage<Error>(testing::AllOf(
+                                          testing::HasSubstr(path), testing::Not(testing::HasSubstr("expired")))));
+}
+
+}  // namespace
+}  // namespace lamella::sample
