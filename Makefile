@@ -22,6 +22,7 @@ export CCACHE_NOHASHDIR := 1
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 .NOTPARALLEL:
+.PHONY: tsan test-kill fuzz
 .PHONY: help setup demo test test-engine test-sanitized test-sql test-tpch lint tidy format bench wheel portable \
   clean extension build-packages lint-packages test-packages
 
@@ -43,6 +44,20 @@ test-sql: test-packages extension $(VENV)/.all ## the SQL and command-line tests
 	$(VENV)/bin/pytest $(ARGS)
 test-tpch: extension $(VENV)/.all ## TPC-H at scale 1 against plain DuckDB
 	LAMELLA_TPCH_SCALE=1 $(VENV)/bin/pytest tests/sql/test_tpch.py
+tsan: test-packages build/tsan/build.ninja ## the table layer's tests under ThreadSanitizer
+	ninja -C build/tsan -j$(JOBS) table_test
+	build/tsan/table_test --gtest_brief=1
+test-kill: build/release/build.ninja ## kill concurrent writers, ROUNDS=1000 times
+	ninja -C build/release -j$(JOBS) table_test
+	LAMELLA_KILL_ROUNDS=$(or $(ROUNDS),1000) build/release/table_test --gtest_filter='KillTest.*'
+# A fuzzer's corpus stays in build/fuzz, so each run goes on from the last.
+fuzz: test-packages build/fuzz/build.ninja ## run each fuzzer of tests/fuzz for DURATION=600 seconds
+	ninja -C build/fuzz -j$(JOBS) fuzzers
+	set -e; for name in $(basename $(notdir $(wildcard tests/fuzz/*.cpp))); do \
+	  mkdir -p build/fuzz/corpus/$$name; \
+	  build/fuzz/$$name -max_total_time=$(or $(DURATION),600) -timeout=20 -artifact_prefix=build/fuzz/$$name- \
+	    $$(test ! -f tests/fuzz/$$name.dict || echo -dict=tests/fuzz/$$name.dict) build/fuzz/corpus/$$name; \
+	done
 
 lint: lint-packages $(VENV)/.all ## clang-format, ruff, mypy and clang-tidy
 	@clang-format-19 --dry-run --Werror $(CPP_FILES)
@@ -76,6 +91,11 @@ build/release/build.ninja: | build-packages
 build/checked/build.ninja: | build-packages
 	$(CONFIGURE) -B build/checked -DLAMELLA_TESTS=ON -DLAMELLA_SANITIZE=address,undefined -DCMAKE_UNITY_BUILD=ON \
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+build/tsan/build.ninja: | build-packages
+	$(CONFIGURE) -B build/tsan -DLAMELLA_TESTS=ON -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=thread -DCMAKE_UNITY_BUILD=ON
+build/fuzz/build.ninja: | build-packages
+	$(CONFIGURE) -B build/fuzz -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=address,undefined,fuzzer-no-link \
+	  -DCMAKE_UNITY_BUILD=ON
 
 $(VENV)/.base: pyproject.toml | build-packages
 	$(PYTHON) -m venv $(VENV)

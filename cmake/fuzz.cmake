@@ -1,0 +1,12 @@
+# One libFuzzer program for each file of tests/fuzz. LAMELLA_SANITIZE must include fuzzer-no-link.
+add_custom_target(fuzzers)
+file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/*.cpp)
+foreach(source IN LISTS fuzzers)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  target_include_directories(${name} PRIVATE tests/engine)
+  target_link_libraries(${name} PRIVATE lamella_table lamella_dialect)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
