@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/derived.h"
 #include "encoding/block.h"
 #include "part/part.h"
 #include "table/row_mask.h"
@@ -18,6 +19,7 @@ using TableId = uint64_t;
 using Version = uint64_t;
 
 class DeleteBitmap;
+class PruneDirectory;
 
 /// A part as one version of its table sees it.
 struct TablePart {
@@ -59,6 +61,8 @@ struct Table {
   Version defined_at = 0;
   Version appended_at = 0;
   Version validated_at = 0;
+  /// The pruner's flat view of `parts`.
+  Derived<PruneDirectory> prune_directory;
 
   uint64_t LiveRows() const;
   /// Sets `tablet_count` and each part's `tablet`. Call it after changing `parts`.
