@@ -1,0 +1,99 @@
+"""Keeps each engine's copy of the data between runs, and runs each engine in a process of its own."""
+
+import contextlib
+import fcntl
+import json
+import multiprocessing
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Self
+
+from bench.engines import ENGINES, TITLES, Answer, Engine
+from bench.workload import Workload
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lamella-bench"
+
+_engine: Engine  # In an engine's process, that engine.
+
+
+def _start(name: str, folder: Path) -> None:
+    global _engine
+    _engine = ENGINES[name](folder)
+
+
+def _run(query: str) -> Answer:
+    return _engine.run(query)
+
+
+def _load(source: Path) -> dict[str, float]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    _engine.load(source)
+    spent = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
+    return spent | {"bytes": _engine.stored_bytes()}
+
+
+class Process:
+    """An engine in another process."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._pool.submit(_start, name, folder).result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown()
+
+    def run(self, query: str) -> Answer:
+        return self._pool.submit(_run, query).result()
+
+    def load(self, source: Path) -> dict[str, float]:
+        return self._pool.submit(_load, source).result()
+
+
+class Copies:
+    """The copies for one size and seed."""
+
+    def __init__(self, cache: Path, output: Path, rows: int, seed: int) -> None:
+        self.workload = Workload(rows, seed)
+        self._shared, self._own = (root.resolve() / f"rows-{rows}-seed-{seed}" for root in (cache, output))
+
+    def folder(self, name: str) -> Path:
+        """Lamella's copy depends on this checkout's code. The peers' serve every checkout."""
+        return (self._own if name == "lamella" else self._shared) / name
+
+    def ensure(self, name: str, reload: bool) -> dict[str, float]:
+        """Loads the engine's copy if need be. Returns the seconds that it took, and its bytes."""
+        folder, source = self.folder(name), self._shared / "source"
+        record = folder.with_suffix(".json")
+        if reload or not record.exists():
+            print(f"Loading {self.workload.rows:,} events into {TITLES[name]}", file=sys.stderr)
+            with _alone(source):
+                self.workload.write(source)
+            with _alone(folder):
+                record.unlink(missing_ok=True)
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                with Process(name, folder) as process:
+                    record.write_text(json.dumps(process.load(source)))
+        return dict(json.loads(record.read_text()))
+
+    @contextlib.contextmanager
+    def open(self, name: str) -> Iterator[Process]:
+        with _alone(self.folder(name)), Process(name, self.folder(name)) as process:
+            yield process
+
+
+@contextlib.contextmanager
+def _alone(folder: Path) -> Iterator[None]:
+    """Waits until no other run uses the folder: the peers admit one process at a time."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
