@@ -1,0 +1,5 @@
+import sys
+
+from lamella.cli import main
+
+sys.exit(main())

@@ -1,0 +1,127 @@
+"""The command line's grammar."""
+
+import argparse
+import os
+import sys
+
+from lamella.cli.output import FORMATS
+from lamella.extension import DUCKDB_VERSION
+
+_DATABASE = "a folder or s3://bucket/prefix"
+_COMMANDS = """\
+other commands, each with its own --help:
+  lamella demo                   build a table and run a few needle queries
+  lamella load DB TABLE FILE...  load CSV, TSV, JSON Lines or Parquet
+  lamella explain DB SQL         draw what a query read and skipped
+"""
+
+
+def parse(argv: list[str]) -> tuple[str, argparse.Namespace]:
+    """The command's name and its options."""
+    argv = [os.fsencode(word).decode(errors="surrogateescape") if _is_garbled(word) else word for word in argv]
+    subcommands = {"demo": _demo, "load": _load, "explain": _explain}
+    if argv and argv[0] in subcommands:
+        return argv[0], subcommands[argv[0]]().parse_intermixed_args(argv[1:])
+    return "sql", _sql().parse_args(argv or ["--help"])
+
+
+def _is_garbled(word: str) -> bool:
+    """Whether an ASCII locale has turned UTF-8 text, other than a file's name, into escapes."""
+    return not word.isascii() and sys.getfilesystemencoding() == "ascii" and not os.path.lexists(word)
+
+
+def _sql() -> argparse.ArgumentParser:
+    from importlib import metadata
+
+    class Version(argparse.Action):
+        def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+            print(f"lamella {metadata.version('lamella')}, for DuckDB {DUCKDB_VERSION}")
+            parser.exit()
+
+    parser = argparse.ArgumentParser(
+        "lamella",
+        description="Runs SQL on a Lamella database: from -c, -f or standard input, or else in a shell.",
+        epilog=_COMMANDS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("database", metavar="DB", help=f"{_DATABASE}; created if missing")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("-c", "--command", metavar="SQL", help="run these statements")
+    source.add_argument("-f", "--file", help="run the statements in this file")
+    parser.add_argument("--format", choices=FORMATS, default="table", help="how to print results (default: table)")
+    parser.add_argument(
+        "--stats",
+        action=argparse.BooleanOptionalAction,
+        help="after each statement, write its time and reads to standard error (default: on a terminal)",
+    )
+    parser.add_argument("--read-only", action="store_true", help="refuse changes")
+    parser.add_argument("--version", action=Version, nargs=0, help="print the version")
+    return parser
+
+
+def _demo() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("lamella demo", description="Builds an events table and runs needle queries.")
+    parser.add_argument("--rows", type=_positive, default=2_000_000, help="how many events (default: 2000000)")
+    parser.add_argument("--keep", metavar="DB", help="build the table in this database, and leave it there")
+    return parser
+
+
+def _load() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "lamella load", description="Loads CSV, TSV, JSON Lines or Parquet files into a table, all or nothing."
+    )
+    parser.add_argument("database", metavar="DB", help=_DATABASE)
+    parser.add_argument("table", metavar="TABLE", help="a name or schema.name; created if missing")
+    parser.add_argument("files", metavar="FILE", nargs="+", help="a file, a glob, or - for standard input")
+    parser.add_argument("--rejects", metavar="FILE", help="write bad rows to this CSV file, and load the rest")
+    parser.add_argument("--token", metavar="ID", help="add nothing if the table has had a load with this token")
+    parser.add_argument("--ignore-unknown", action="store_true", help="always leave out columns that the table lacks")
+
+    new = parser.add_argument_group("for a new table")
+    new.add_argument("--order-by", metavar="COLUMNS", help="the sort key: columns or expressions, with commas")
+    new.add_argument("--partition-by", metavar="EXPRESSION", help="such as 'toYYYYMM(ts)'")
+    new.add_argument("--point-index", metavar="COLUMN", action="append", default=[], help="index an id; repeatable")
+    new.add_argument(
+        "--type", metavar="COLUMN=TYPE", action="append", default=[], dest="types", help="set a type; repeatable"
+    )
+
+    text = parser.add_argument_group("for text files, where detection is not enough")
+    text.add_argument("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 03/04/26")
+    text.add_argument("--decimal", choices=["point", "comma"], help="the decimal mark")
+    text.add_argument("--delimiter", type=_delimiter, help="one character, or 'tab'")
+    text.add_argument("--encoding", help="such as utf-8, cp1251 or shift_jis")
+    text.add_argument("--skip", metavar="N", type=_count, help="the number of lines above the header")
+    text.add_argument("--no-header", action="store_true", help="take columns by position")
+    text.add_argument(
+        "--null", metavar="TEXT", action="append", default=[], dest="nulls", help="means NULL; repeatable"
+    )
+    text.add_argument("--verbatim", action="store_true", help='keep spaces around text, "" as text, and a totals row')
+    return parser
+
+
+def _explain() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("lamella explain", description="Runs a query and draws what it read and skipped.")
+    parser.add_argument("database", metavar="DB", help=_DATABASE)
+    parser.add_argument("sql", metavar="SQL", help="a query, after any SET statements")
+    parser.add_argument("--html", metavar="FILE", help="also draw it as one self-contained page")
+    return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def _positive(text: str) -> int:
+    if not _count(text):
+        raise argparse.ArgumentTypeError("it must be 1 or more")
+    return int(text)
+
+
+def _delimiter(text: str) -> str:
+    if text in ("tab", r"\t"):
+        return "\t"
+    if len(text) != 1 or text in '"\r\n':
+        raise argparse.ArgumentTypeError("give one character, other than a quote or a line end, or 'tab'")
+    return text

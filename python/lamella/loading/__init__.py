@@ -1,0 +1,1 @@
+"""`lamella load`: files as people save them, into a table."""
