@@ -33,7 +33,8 @@ class BlockFilter {
   std::unique_ptr<State> state_;
 };
 
-/// Immutable and thread-safe. No bytes, however wrong, make it touch memory that it does not own: it throws DamagedData.
+/// Immutable and thread-safe. No bytes, however wrong, make it touch memory that it does not own: it throws
+/// DamagedData.
 class Block {
  public:
   virtual ~Block() = default;

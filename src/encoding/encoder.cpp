@@ -14,10 +14,11 @@ namespace {
 
 constexpr size_t kPreviewRows = 8192;
 
+/// Stops counting once there are more than `limit`.
 template <class T>
-size_t CountRuns(std::span<const T> values) {
+size_t CountRuns(std::span<const T> values, size_t limit) {
   size_t runs = 1;
-  for (size_t row = 1; row < values.size(); ++row) runs += values[row] != values[row - 1] ? 1 : 0;
+  for (size_t row = 1; row < values.size() && runs <= limit; ++row) runs += values[row] != values[row - 1] ? 1 : 0;
   return runs;
 }
 
@@ -73,9 +74,10 @@ std::string WriteSingleNumbers(Kind kind, Numbers numbers) {
 }
 
 std::string WriteNumbers(Kind kind, Numbers numbers) {
-  const size_t runs = CountRuns(numbers);
+  const size_t most_runs = std::max<size_t>(numbers.size() / 4, 1);
+  const size_t runs = CountRuns(numbers, most_runs);
   if (runs == 1) return WriteConstant(numbers[0]);
-  if (runs > numbers.size() / 4) return WriteSingleNumbers(kind, numbers);
+  if (runs > most_runs) return WriteSingleNumbers(kind, numbers);
   std::string as_runs = WriteRuns(numbers, [&](Numbers values) { return WriteSingleNumbers(kind, values); });
   if (as_runs.size() < numbers.size() / 16) return as_runs;
   std::string singly = WriteSingleNumbers(kind, numbers);
@@ -112,7 +114,7 @@ std::string ColumnEncoder::State::WriteValues(const Column& granule, bool has_nu
 std::string ColumnEncoder::State::WriteStrings(Strings strings, const Column& granule) {
   // Codes are so small that only long runs beat them. Without a dictionary, short runs pay too.
   constexpr size_t kLongRun = 32;
-  const size_t runs = CountRuns(strings);
+  const size_t runs = CountRuns(strings, strings.size() / kLongRun + 1);
   const auto write_run_values = [&](Strings values) {
     auto block = dictionary.Write(values, strings.size());
     if (!block) block = WriteNibbleStrings(values);
@@ -121,7 +123,7 @@ std::string ColumnEncoder::State::WriteStrings(Strings strings, const Column& gr
   if (runs > 1 && runs <= strings.size() / kLongRun) return WriteRuns(strings, write_run_values);
   if (auto block = dictionary.Write(strings, strings.size())) return std::move(*block);
   if (runs == 1) return WriteConstant(std::string(strings[0]));
-  if (runs <= strings.size() / 2) return WriteRuns(strings, write_run_values);
+  if (CountRuns(strings, strings.size() / 2) <= strings.size() / 2) return WriteRuns(strings, write_run_values);
   if (auto block = WriteNibbleStrings(strings)) return std::move(*block);
   if (!granule.may_have_nulls()) return WriteText(strings);
   return WriteText(EmptyNulls(granule));

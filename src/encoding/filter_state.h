@@ -10,6 +10,7 @@
 #include "encoding/key_sieve.h"
 #include "encoding/needle.h"
 #include "encoding/row_lists.h"
+#include "encoding/symbol_hashes.h"
 #include "encoding/symbol_search.h"
 
 namespace lamella {
@@ -57,11 +58,12 @@ struct BlockFilter::State {
   };
   DictionaryVerdicts verdicts;
 
-  /// The needle's search in the latest symbol table; made once enough codes have been met to repay it.
+  /// The search for a needle or a list in the latest symbol table; made once enough codes have been met to repay it.
   struct SymbolProgress {
     std::shared_ptr<const SymbolTable> table;
     size_t codes_seen = 0;
     std::optional<SymbolSearch> search;
+    std::optional<SymbolHashes> hashes;
   };
   SymbolProgress symbols;
 
@@ -76,14 +78,15 @@ struct BlockFilter::State {
 /// The fallback of every encoding. Keeps the rows whose test gives `wanted`, and returns how many it decoded.
 size_t FilterByDecoding(const Block& block, BlockFilter::State& state, Selection& selection, bool wanted = true);
 
-/// Filters by the state's needle. `search()` narrows the selection to the rows that hold it.
+/// `search()` narrows the selection to the rows that match, and unless it is `exact` leaves some more, which are then
+/// decoded. If the test is `negated`, the other rows pass. Returns how many it decoded.
 template <class Search>
-size_t FilterByNeedle(const Block& block, BlockFilter::State& state, const Needle& needle, Selection& selection,
+size_t FilterBySearch(const Block& block, BlockFilter::State& state, bool exact, bool negated, Selection& selection,
                       const Search& search) {
-  if (needle.negated) CopyRows(selection.rows(), state.rows_before);
+  if (negated) CopyRows(selection.rows(), state.rows_before);
   search();
-  const size_t decoded = needle.exact ? 0 : FilterByDecoding(block, state, selection, !needle.negated);
-  if (needle.negated) {
+  const size_t decoded = exact ? 0 : FilterByDecoding(block, state, selection, !negated);
+  if (negated) {
     CopyRows(selection.rows(), state.found);
     selection.Narrow(0);
     const uint32_t* end = std::ranges::set_difference(state.rows_before, state.found, selection.list()).out;

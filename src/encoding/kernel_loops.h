@@ -262,9 +262,8 @@ inline char* ExpandSymbolsLoop(const char* codes, std::span<const Extent> extent
                                const char* bytes, char* out, std::string_view* views) {
   for (const Extent extent : extents) {
     const char* start = out;
-    for (size_t bit = extent.begin * kSymbolCodeBits; bit < extent.end * kSymbolCodeBits; bit += kSymbolCodeBits) {
-      const uint32_t code = (LoadUnaligned<uint32_t>(codes + bit / 8) >> (bit % 8)) % (1U << kSymbolCodeBits);
-      const uint32_t symbol = symbols[code];
+    for (size_t i = extent.begin; i < extent.end; ++i) {
+      const uint32_t symbol = symbols[SymbolCodeAt(codes, i)];
       std::memcpy(out, bytes + symbol / 256, kLongestSymbol);
       out += symbol % 256;
     }

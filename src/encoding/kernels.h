@@ -32,6 +32,10 @@ size_t Find(std::string_view text, std::string_view needle);
 constexpr unsigned kSymbolCodeBits = 12;
 constexpr size_t kLongestSymbol = 64;
 
+inline uint32_t SymbolCodeAt(const char* codes, size_t index) {
+  return (LoadUnaligned<uint32_t>(codes + index * 3 / 2) >> (index % 2 * 4)) % (1U << kSymbolCodeBits);
+}
+
 /// Where a value lies in a sequence of bytes or codes.
 struct Extent {
   uint64_t begin;

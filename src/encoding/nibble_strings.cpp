@@ -16,6 +16,8 @@ constexpr size_t kLongestNibbleString = 255;
 /// What the strings of a block have in common.
 class NibbleShape {
  public:
+  static constexpr size_t kMostPackedAtOnce = 32;
+
   explicit NibbleShape(ByteReader& in) : stored_(in.rest()), alphabet_(in.Raw(kAlphabetSize)), model_(in.String()) {
     if (model_.size() > kLongestNibbleString) throw DamagedData("nibble strings are too long");
     size_t end = 0;
@@ -66,14 +68,18 @@ class NibbleShape {
   /// The bytes of one packed string.
   size_t stride() const { return stride_; }
 
-  /// `text` has the shape's length. If it has not the rest of the shape, it does not unpack to itself.
-  void Pack(const char* text, char* out) const {
-    for (const Field field : fields_) {
-      const auto* from = reinterpret_cast<const uint8_t*>(text) + field.begin;
-      for (size_t pairs = field.size / 2; pairs > 0; --pairs, from += 2)
-        *out++ = static_cast<char>(nibbles_[from[0]] | nibbles_[from[1]] << 4);
-      if (field.size % 2 != 0) *out++ = static_cast<char>(nibbles_[from[0]]);
+  /// False if one of the strings has another shape. `out` needs a Buffer's padding.
+  bool TryPack(Strings strings, char* out) const {
+    for (size_t i = 0; i < strings.size(); ++i) {
+      if (strings[i].size() != length()) return false;
+      Pack(strings[i].data(), out + i * stride_);
     }
+    std::array<char, kMostPackedAtOnce * kLongestNibbleString + Buffer::kPadding> unpacked;
+    Unpack(out, strings.size(), unpacked.data());
+    for (size_t i = 0; i < strings.size(); ++i) {
+      if (std::memcmp(strings[i].data(), &unpacked[i * length()], length()) != 0) return false;
+    }
+    return true;
   }
 
   /// Unpacks `count` adjacent strings. Both sides need a Buffer's padding.
@@ -102,6 +108,15 @@ class NibbleShape {
     uint8_t begin;
     uint8_t size;
   };
+
+  void Pack(const char* text, char* out) const {
+    for (const Field field : fields_) {
+      const auto* from = reinterpret_cast<const uint8_t*>(text) + field.begin;
+      for (size_t pairs = field.size / 2; pairs > 0; --pairs, from += 2)
+        *out++ = static_cast<char>(nibbles_[from[0]] | nibbles_[from[1]] << 4);
+      if (field.size % 2 != 0) *out++ = static_cast<char>(nibbles_[from[0]]);
+    }
+  }
 
   /// Ascending. It stops early once it is too long.
   static std::string AlphabetOf(Strings strings, const std::vector<Field>& fields) {
@@ -160,14 +175,19 @@ class NibbleStringsBlock final : public StoredBlock {
       state.packed_list = PackList(*set);
     }
     const auto& list = *state.packed_list;
-    const bool negated = state.test.negated();
-    const uint64_t mask = KeyMask();
-    selection.KeepIf([&, packed = packed_, stride = shape_.stride()](uint32_t, uint32_t row) {
-      const std::string_view value(packed + row * stride, stride);
-      return (list.sieve.MayContain(Key(value, mask)) &&
-              std::ranges::binary_search(list.values, value, std::less<>())) != negated;
+    return FilterBySearch(*this, state, true, state.test.negated(), selection, [&] {
+      const size_t stride = shape_.stride();
+      const uint64_t mask = KeyMask();
+      const Rows rows = selection.rows();
+      uint32_t* out = selection.list();
+      for (uint32_t i = 0; i < rows.count; ++i) {
+        const std::string_view value(packed_ + rows[i] * stride, stride);
+        if (list.sieve.MayContain(Key(value, mask))) [[unlikely]] {
+          if (std::ranges::binary_search(list.values, value, std::less<>())) *out++ = rows[i];
+        }
+      }
+      selection.Narrow(static_cast<uint32_t>(out - selection.list()));
     });
-    return 0;
   }
 
   std::string_view encoding() const override { return "nibbles"; }
@@ -186,12 +206,9 @@ class NibbleStringsBlock final : public StoredBlock {
   BlockFilter::State::PackedList PackList(const StringSet& set) const {
     BlockFilter::State::PackedList list{std::string(shape_.stored()), {}, KeySieve(set.ranges().size())};
     std::array<char, kLongestNibbleString + Buffer::kPadding> packed{};
-    std::array<char, kLongestNibbleString + Buffer::kPadding> unpacked{};
     for (const StringRange& range : set.ranges()) {
-      if (range.low.size() != shape_.length()) continue;
-      shape_.Pack(range.low.data(), packed.data());
-      shape_.Unpack(packed.data(), 1, unpacked.data());
-      if (range.low != std::string_view(unpacked.data(), shape_.length())) continue;
+      const std::string_view text = range.low;
+      if (!shape_.TryPack({&text, 1}, packed.data())) continue;
       const std::string_view value(packed.data(), shape_.stride());
       list.values.emplace_back(value);
       list.sieve.Add(Key(value, KeyMask()));
@@ -204,20 +221,34 @@ class NibbleStringsBlock final : public StoredBlock {
   const char* packed_;
 };
 
+/// Gives nothing if some string has another shape, or packing saves nothing.
+std::optional<std::string> WriteInShape(Strings strings, const std::string& stored_shape) {
+  ByteReader in(stored_shape);
+  const NibbleShape shape(in);
+  const size_t packed_bytes = strings.size() * shape.stride();
+  if (stored_shape.size() + packed_bytes >= strings.size() * shape.length()) return std::nullopt;
+  std::string block = StartBlock(Encoding::kNibbleStrings) + stored_shape;
+  const size_t header = block.size();
+  block.resize(header + packed_bytes + Buffer::kPadding);
+  for (size_t first = 0; first < strings.size(); first += NibbleShape::kMostPackedAtOnce) {
+    const Strings batch = strings.subspan(first, std::min(NibbleShape::kMostPackedAtOnce, strings.size() - first));
+    if (!shape.TryPack(batch, &block[header + first * shape.stride()])) return std::nullopt;
+  }
+  block.resize(header + packed_bytes);
+  return block;
+}
+
 }  // namespace
 
 std::optional<std::string> WriteNibbleStrings(Strings strings) {
-  std::string stored_shape;
-  if (!NibbleShape::Write(strings, stored_shape)) return std::nullopt;
-  ByteReader in(stored_shape);
-  const NibbleShape shape(in);
-  if (stored_shape.size() + strings.size() * shape.stride() >= strings.size() * shape.length()) return std::nullopt;
-  std::string block = StartBlock(Encoding::kNibbleStrings) + stored_shape;
-  const size_t header = block.size();
-  block.resize(header + strings.size() * shape.stride());
-  for (size_t row = 0; row < strings.size(); ++row)
-    shape.Pack(strings[row].data(), &block[header + row * shape.stride()]);
-  return block;
+  // The first rows nearly always show the whole shape, and checking a shape is faster than finding it.
+  constexpr size_t kGuessRows = 128;
+  for (const size_t rows : {std::min(kGuessRows, strings.size()), strings.size()}) {
+    std::string shape;
+    if (!NibbleShape::Write(strings.first(rows), shape)) return std::nullopt;
+    if (auto block = WriteInShape(strings, shape)) return block;
+  }
+  return std::nullopt;
 }
 
 BlockPointer OpenNibbleStrings(BlockSource& source) { return std::make_shared<NibbleStringsBlock>(source); }

@@ -27,22 +27,25 @@ class PackedBits {
 
   /// Appends `value_at(0)` … `value_at(count - 1)`, each of which fits `width`.
   template <class ValueAt>
-  static void Write(size_t count, unsigned width, const ValueAt& value_at, std::string& out) {
+  static void Write(size_t count, unsigned width, const ValueAt value_at, std::string& out) {
     if (width == 0) return;
     const size_t end = out.size() + BytesFor(count, width);
-    size_t at = out.size();
+    const size_t begin = out.size();
     out.resize(end + sizeof(uint64_t));
-    char* bytes = out.data();
+    char* to = out.data() + begin;
     uint64_t pending = 0;
     unsigned pending_bits = 0;
     for (size_t i = 0; i < count; ++i) {
-      pending |= static_cast<uint64_t>(value_at(i)) << pending_bits;
-      std::memcpy(bytes + at, &pending, sizeof pending);
+      const auto value = static_cast<uint64_t>(value_at(i));
+      pending |= value << pending_bits;
       pending_bits += width;
-      at += pending_bits / 8;
-      pending = width == 64 ? 0 : pending >> (pending_bits & 56);
-      pending_bits %= 8;
+      if (pending_bits < 64) continue;
+      std::memcpy(to, &pending, sizeof pending);
+      to += sizeof pending;
+      pending_bits -= 64;
+      pending = (value >> 1) >> (width - pending_bits - 1);
     }
+    std::memcpy(to, &pending, sizeof pending);
     out.resize(end);
   }
 

@@ -36,7 +36,7 @@ class PlainStringsBlock final : public StoredBlock {
     if (!needle || needle->at_start || needle->at_end || needle->caseless || selection.size() < rows_ / 4) {
       return FilterByDecoding(*this, state, selection);
     }
-    return FilterByNeedle(*this, state, *needle, selection, [&] {
+    return FilterBySearch(*this, state, needle->exact, needle->negated, selection, [&] {
       FindRows(needle->text, state.found);
       KeepListed(selection, state.found);
     });

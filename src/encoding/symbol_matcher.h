@@ -30,7 +30,7 @@ class SymbolMatcher {
   bool Add(std::string_view symbol, uint32_t code);
 
   /// `size` is not zero.
-  Match Longest(const char* text, size_t size) const {
+  [[gnu::always_inline]] Match Longest(const char* text, size_t size) const {
     Match best{static_cast<uint8_t>(text[0]), 1};
     Node node;
     uint32_t tails = kRootTails;

@@ -22,7 +22,7 @@ class SymbolSearch {
     uint64_t state = initial_state_;
     uint64_t found = 0;
     for (uint64_t i = extent.begin; i < extent.end; ++i) {
-      const Step& step = steps_[codes[i]];
+      const Step& step = steps_[SymbolCodeAt(codes.data(), i)];
       found |= (state | kAnyState) & step.completes;
       state = ((state << step.length % 64) & step.continues) | step.starts;
     }

@@ -38,26 +38,31 @@ class SymbolStringsBlock final : public StoredBlock {
 
   size_t Filter(BlockFilter& filter, Selection& selection) const override {
     BlockFilter::State& state = filter.state();
-    if (!state.needle) return FilterByDecoding(*this, state, selection);
+    const std::optional<Needle>& needle = state.needle;
+    const auto* set = state.test.As<StringSet>();
+    const bool by_hash = set != nullptr && set->is_list() && !(needle && needle->exact);
+    if (!needle && !by_hash) return FilterByDecoding(*this, state, selection);
     auto& progress = state.symbols;
     if (progress.table != table_) progress = {table_};
-    if (!progress.search) {
-      // Preparing the search reads the whole table, which costs more than decoding a few rows.
-      progress.codes_seen += offsets_.total() * selection.size() / rows_;
-      if (progress.codes_seen < table_->size()) return FilterByDecoding(*this, state, selection);
-      progress.search.emplace(*state.needle, *table_, codes_, offsets_.total());
+    // Preparing reads the whole table and list, which costs more than decoding a few rows.
+    progress.codes_seen += offsets_.total() * selection.size() / rows_;
+    if (progress.codes_seen < table_->size() + (by_hash ? 8 * set->ranges().size() : 0)) {
+      return FilterByDecoding(*this, state, selection);
     }
-    const SymbolSearch& search = *progress.search;
-    return FilterByNeedle(*this, state, *state.needle, selection, [&] {
+    if (by_hash) {
+      const SymbolHashes& hashes = progress.hashes ? *progress.hashes : progress.hashes.emplace(*set, *table_);
+      return FilterBySearch(*this, state, false, state.test.negated(), selection, [&] {
+        KeepExtents(selection, [&](Extent extent) { return hashes.MayBeListed(codes_, extent); });
+      });
+    }
+    const SymbolSearch& search =
+        progress.search ? *progress.search : progress.search.emplace(*needle, *table_, codes_, offsets_.total());
+    return FilterBySearch(*this, state, needle->exact, needle->negated, selection, [&] {
       if (SieveIsCheaper(search, selection)) {
         FindTelltaleRows(search, state.found);
         KeepListed(selection, state.found);
       }
-      uint32_t* out = selection.list();
-      ForEachExtents(selection.rows(), [&](Rows batch, std::span<const Extent> extents) {
-        out = CopyRowsIf(batch, out, [&](uint32_t i) { return search.Matches(codes_, extents[i]); });
-      });
-      selection.Narrow(static_cast<uint32_t>(out - selection.list()));
+      KeepExtents(selection, [&](Extent extent) { return search.Matches(codes_, extent); });
     });
   }
 
@@ -77,6 +82,15 @@ class SymbolStringsBlock final : public StoredBlock {
       }
       visit(batch, std::span<const Extent>(extents.data(), batch.count));
     });
+  }
+
+  template <class Keep>
+  void KeepExtents(Selection& selection, const Keep& keep) const {
+    uint32_t* out = selection.list();
+    ForEachExtents(selection.rows(), [&](Rows batch, std::span<const Extent> extents) {
+      out = CopyRowsIf(batch, out, [&](uint32_t i) { return keep(extents[i]); });
+    });
+    selection.Narrow(static_cast<uint32_t>(out - selection.list()));
   }
 
   /// At least the decoded size. It is exact where a guess could waste much memory.

@@ -14,6 +14,7 @@ namespace lamella {
 
 using kernels::kLongestSymbol;
 using kernels::kSymbolCodeBits;
+using kernels::SymbolCodeAt;
 
 constexpr size_t kSymbolCodes = size_t{1} << kSymbolCodeBits;
 /// The first codes stand for the single bytes, so any text can be encoded and no code is an escape.

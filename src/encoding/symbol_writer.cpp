@@ -38,20 +38,25 @@ std::string WriteSymbolStrings(const SymbolMatcher& matcher, size_t table_number
   starts[0] = 0;
   RawVector<uint16_t> codes;
   RawVector<char> padded;
-  for (size_t row = 0; row < strings.size(); ++row) {
-    const size_t size = strings[row].size();
+  for (size_t row = 0; row < strings.size();) {
+    // The matcher reads past a string's end. Copying many at once also overlaps their cache misses.
+    constexpr size_t kBatchBytes = size_t{8} << 10;
     padded.Clear();
-    char* text = padded.Extend(size);
-    strings[row].copy(text, size);
-    std::memset(text + size, 0, SymbolMatcher::kPadding);
-    uint16_t* code = codes.Extend(size);
-    for (size_t at = 0; at < size;) {
-      const SymbolMatcher::Match match = matcher.Longest(text + at, size - at);
-      *code++ = static_cast<uint16_t>(match.code);
-      at += match.length;
+    size_t end = row;
+    for (; end < strings.size() && padded.size() < kBatchBytes; ++end)
+      strings[end].copy(padded.Extend(strings[end].size()), strings[end].size());
+    std::memset(padded.end(), 0, SymbolMatcher::kPadding);
+    const char* text = padded.data();
+    uint16_t* code = codes.Extend(padded.size());
+    for (; row < end; ++row) {
+      for (const char* text_end = text + strings[row].size(); text < text_end;) {
+        const SymbolMatcher::Match match = matcher.Longest(text, text_end - text);
+        *code++ = static_cast<uint16_t>(match.code);
+        text += match.length;
+      }
+      starts[row + 1] = code - codes.data();
     }
-    codes.Resize(code - codes.data());
-    starts[row + 1] = codes.size();
+    codes.Resize(starts[end]);
   }
   std::string block = StartBlock(Encoding::kSymbolStrings);
   ByteWriter(block).Fixed(static_cast<uint8_t>(table_number));

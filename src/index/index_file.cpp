@@ -52,8 +52,10 @@ RecordPlace PlaceOf(const IndexDescriptor& descriptor, const char* directory_ent
   return {begin, end - begin};
 }
 
+std::string_view WithoutChecksum(std::string_view record) { return {record.data(), record.size() - kWordBytes}; }
+
 void VerifyRecord(const IndexDescriptor& descriptor, uint32_t record, std::string_view with_checksum) {
-  const std::string_view bytes = with_checksum.substr(0, with_checksum.size() - kWordBytes);
+  const std::string_view bytes = WithoutChecksum(with_checksum);
   if (LoadUnaligned<uint64_t>(bytes.data() + bytes.size()) != RecordChecksum(descriptor, record, bytes)) {
     throw DamagedData("an index record fails its checksum");
   }
@@ -112,6 +114,24 @@ bool IndexFile::IsAtHand() const {
   return whole_.load(std::memory_order_acquire) != nullptr || !store_->is_remote() || store_->IsAtHand(path_);
 }
 
+std::string_view IndexFile::Peek(uint64_t record) const {
+  if (record >= descriptor_.records) return {};
+  if (const char* whole = whole_.load(std::memory_order_acquire))
+    return WithoutChecksum(RecordIn(descriptor_, whole, record));
+  const auto* slots = slots_.load(std::memory_order_acquire);
+  const Buffer* kept = slots != nullptr ? slots[record].load(std::memory_order_acquire) : nullptr;
+  return kept != nullptr ? kept->view() : std::string_view();
+}
+
+void IndexFile::PrefetchPeek(uint64_t record) const {
+  if (record >= descriptor_.records) return;
+  if (const char* whole = whole_.load(std::memory_order_relaxed)) {
+    __builtin_prefetch(whole + DirectoryOffset(descriptor_) + record * kWordBytes);
+  } else if (const auto* slots = slots_.load(std::memory_order_relaxed)) {
+    __builtin_prefetch(slots + record);
+  }
+}
+
 bool IndexFile::Reserve(uint64_t bytes) {
   if (index_memory_used.fetch_add(bytes) + bytes <= index_memory_limit) return true;
   index_memory_used -= bytes;
@@ -131,9 +151,7 @@ std::string_view RecordReader::Record(uint64_t record) {
     }
     LoadWhole();
   }
-  std::string_view bytes = RecordIn(descriptor(), whole_, record);
-  bytes.remove_suffix(kWordBytes);
-  return bytes;
+  return WithoutChecksum(RecordIn(descriptor(), whole_, record));
 }
 
 bool RecordReader::IsFar() const {

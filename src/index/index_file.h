@@ -49,6 +49,11 @@ class IndexFile {
   /// Drops the store's cached copy. True if reading again could give other bytes.
   bool Forget() const { return store_->Forget(path_); }
 
+  /// The record, if it is in memory; otherwise a null view. Eight more bytes are readable behind it.
+  std::string_view Peek(uint64_t record) const;
+  /// Starts loading into the processor's cache what `Peek` reads first.
+  void PrefetchPeek(uint64_t record) const;
+
  private:
   friend class RecordReader;
 
@@ -56,9 +61,9 @@ class IndexFile {
 
   // What a warm lookup needs comes first.
   mutable std::atomic<const char*> whole_ = nullptr;
-  IndexDescriptor descriptor_;
   /// One for each record of a large file, once any is kept.
   mutable std::atomic<const std::atomic<const Buffer*>*> slots_ = nullptr;
+  IndexDescriptor descriptor_;
   std::shared_ptr<Store> store_;
   std::string path_;
 

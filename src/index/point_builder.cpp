@@ -73,8 +73,7 @@ void EncodePointRecord(const PointSegment& segment, std::span<const KeyInGranule
     const uint64_t key = pairs[i].key;
     layout.granules.Set(out, i, pairs[i].granule);
     if (lists && i + 1 < count && pairs[i + 1].key == key) continue;
-    for (; slot < (key >> segment.fingerprint_bits) % segment.record_slots(); ++slot)
-      layout.slot_ends.Set(out, slot, written);
+    for (; slot < segment.SlotInRecord(key); ++slot) layout.slot_ends.Set(out, slot, written);
     if (lists) layout.list_ends.Set(out, written, i + 1);
     layout.fingerprints.Set(out, written++, key & ((uint64_t{1} << segment.fingerprint_bits) - 1));
   }

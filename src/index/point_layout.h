@@ -30,6 +30,7 @@ struct PointSegment {
     return ScaleHash(hash >> (64 - kPointHashBits) << (64 - kPointHashBits), keys());
   }
   uint64_t RecordOf(uint64_t key) const { return key >> fingerprint_bits >> record_shift; }
+  uint64_t SlotInRecord(uint64_t key) const { return (key >> fingerprint_bits) & (record_slots() - 1); }
   uint64_t records() const { return (uint64_t{slots} + (uint64_t{1} << record_shift) - 1) >> record_shift; }
   uint64_t record_slots() const { return uint64_t{1} << record_shift; }
 };
@@ -47,15 +48,16 @@ struct PackedArray {
   uint64_t width = 0;
   uint64_t size = 0;
 
-  uint64_t end_bit() const { return first_bit + width * size; }
+  uint64_t BitOf(uint64_t index) const { return first_bit + index * width; }
+  uint64_t end_bit() const { return BitOf(size); }
 
   /// Both touch eight bytes. `Set` needs the bits to be clear.
   uint64_t Get(const char* bytes, uint64_t index) const {
-    const uint64_t bit = first_bit + index * width;
+    const uint64_t bit = BitOf(index);
     return (LoadUnaligned<uint64_t>(bytes + bit / 8) >> (bit % 8)) & ((uint64_t{1} << width) - 1);
   }
   void Set(char* bytes, uint64_t index, uint64_t value) const {
-    const uint64_t bit = first_bit + index * width;
+    const uint64_t bit = BitOf(index);
     const uint64_t word = LoadUnaligned<uint64_t>(bytes + bit / 8) | value << (bit % 8);
     std::memcpy(bytes + bit / 8, &word, sizeof word);
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "index/index_types.h"
 #include "index/point_layout.h"
@@ -10,28 +11,107 @@ namespace {
 constexpr size_t kTrialValues = 128;
 constexpr size_t kFewestValuesToGiveUp = 1024;
 constexpr uint64_t kHopelessHitsForGranule = 3;
+constexpr size_t kOverlappedLookups = 32;
+
+bool IsPossible(const PointSegment& segment) {
+  return segment.fingerprint_bits <= kPointHashBits && segment.granule_bits <= 32 && segment.record_shift <= 16;
+}
+
+/// The fingerprints in a key's slot.
+class SlotSearch {
+ public:
+  /// False if the record is not what its head says.
+  bool Start(const PointSegment& segment, std::string_view record, uint64_t key) {
+    const PointRecordLayout layout(segment, LoadUnaligned<PointRecordHead>(record.data()));
+    if (layout.bytes() != record.size()) return false;
+    bytes_ = record.data();
+    fingerprints_ = layout.fingerprints;
+    wanted_ = key & ((uint64_t{1} << segment.fingerprint_bits) - 1);
+    const uint64_t slot = segment.SlotInRecord(key);
+    next_ = slot > 0 ? layout.slot_ends.Get(bytes_, slot - 1) : 0;
+    end_ = std::min(layout.slot_ends.Get(bytes_, slot), fingerprints_.size);
+    return true;
+  }
+
+  void Prefetch() const {
+    for (const uint64_t index : {next_, end_}) __builtin_prefetch(bytes_ + fingerprints_.BitOf(index) / 8);
+  }
+
+  /// The position of the next fingerprint that is the key's.
+  std::optional<uint64_t> Next() {
+    for (; next_ < end_; ++next_) {
+      if (fingerprints_.Get(bytes_, next_) == wanted_) return next_++;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const char* bytes_ = nullptr;
+  PackedArray fingerprints_;
+  uint64_t wanted_ = 0;
+  uint64_t next_ = 0;
+  uint64_t end_ = 0;
+};
 
 void FindKey(const PointSegment& segment, std::string_view record, uint64_t key, std::vector<uint32_t>& granules) {
-  const auto head = ByteReader(record).Fixed<PointRecordHead>();
-  const PointRecordLayout layout(segment, head);
-  if (layout.bytes() != record.size()) throw DamagedData("a point index record has the wrong size");
+  SlotSearch search;
+  if (!search.Start(segment, record, key)) throw DamagedData("a point index record has the wrong size");
   const char* bytes = record.data();
-  const auto begin_of = [&](const PackedArray& ends, uint64_t index) {
-    return index > 0 ? ends.Get(bytes, index - 1) : 0;
-  };
-
-  const uint64_t slot = (key >> segment.fingerprint_bits) & (segment.record_slots() - 1);
-  const uint64_t fingerprint = key & ((uint64_t{1} << segment.fingerprint_bits) - 1);
-  const uint64_t end = std::min(layout.slot_ends.Get(bytes, slot), layout.fingerprints.size);
-  for (uint64_t i = begin_of(layout.slot_ends, slot); i < end; ++i) {
-    if (layout.fingerprints.Get(bytes, i) != fingerprint) continue;
-    const bool listed = head.listed_granules > 0;
-    const uint64_t list_end = listed ? std::min(layout.list_ends.Get(bytes, i), layout.granules.size) : i + 1;
-    for (uint64_t item = listed ? begin_of(layout.list_ends, i) : i; item < list_end; ++item) {
-      granules.push_back(static_cast<uint32_t>(layout.granules.Get(bytes, item)));
+  while (const std::optional<uint64_t> found = search.Next()) {
+    const PointRecordLayout layout(segment, LoadUnaligned<PointRecordHead>(bytes));
+    uint64_t begin = *found;
+    uint64_t end = *found + 1;
+    if (layout.list_ends.width > 0) {
+      begin = *found > 0 ? layout.list_ends.Get(bytes, *found - 1) : 0;
+      end = std::min(layout.list_ends.Get(bytes, *found), layout.granules.size);
     }
+    for (; begin < end; ++begin) granules.push_back(static_cast<uint32_t>(layout.granules.Get(bytes, begin)));
   }
 }
+
+/// One value's lookup in one index, in steps. Each step asks for the memory that the next one reads.
+struct StagedLookup {
+  /// Null once the index may hold a value.
+  const IndexFile* file = nullptr;
+  PointSegment segment;
+  uint64_t key = 0;
+  std::string_view record;
+  SlotSearch search;
+
+  void Open(const SecondaryIndex* index) {
+    file = nullptr;
+    if (index == nullptr) return;
+    const IndexDescriptor& descriptor = index->descriptor();
+    if (descriptor.type != IndexType::kGlobalPoint || descriptor.shape.size() != sizeof segment) return;
+    segment = LoadUnaligned<PointSegment>(descriptor.shape.data());
+    if (IsPossible(segment)) file = &index->file();
+  }
+
+  void FindRecord(uint64_t hash) {
+    key = segment.KeyOf(hash);
+    file->PrefetchPeek(segment.RecordOf(key));
+  }
+
+  void TouchRecord() {
+    record = file->Peek(segment.RecordOf(key));
+    if (record.empty()) {
+      file = nullptr;
+      return;
+    }
+    // The slot's end takes about 11 bits, behind the head.
+    __builtin_prefetch(record.data());
+    __builtin_prefetch(record.data() + sizeof(PointRecordHead) + segment.SlotInRecord(key) * 11 / 8);
+  }
+
+  void FindSlot() {
+    if (search.Start(segment, record, key)) return search.Prefetch();
+    file = nullptr;
+  }
+
+  void Compare() {
+    if (search.Next()) file = nullptr;
+  }
+};
 
 void FetchRecords(RecordReader& file, const PointSegment& segment, uint64_t first_record,
                   std::span<const Term> hashes) {
@@ -46,9 +126,7 @@ void FetchRecords(RecordReader& file, const PointSegment& segment, uint64_t firs
 /// False if it gave up, because a scan would be cheaper.
 bool SearchSegment(RecordReader& file, const PointSegment& segment, uint64_t first_record, std::span<const Term> hashes,
                    std::vector<uint32_t>& granules) {
-  if (segment.fingerprint_bits > kPointHashBits || segment.granule_bits > 32 || segment.record_shift > 16) {
-    throw DamagedData("a point index has an impossible shape");
-  }
+  if (!IsPossible(segment)) throw DamagedData("a point index has an impossible shape");
   if (hashes.size() > 1 && file.IsFar()) FetchRecords(file, segment, first_record, hashes);
   const size_t earlier_hits = granules.size();
   std::string_view record;
@@ -70,6 +148,34 @@ bool SearchSegment(RecordReader& file, const PointSegment& segment, uint64_t fir
 }
 
 }  // namespace
+
+void FindPointMisses(std::span<const SecondaryIndex* const> indexes, const IndexProbe& probe,
+                     std::span<uint8_t> misses) {
+  std::array<StagedLookup, kOverlappedLookups> batch;
+  for (size_t first = 0; first < indexes.size(); first += batch.size()) {
+    const auto lookups = std::span(batch).first(std::min(batch.size(), indexes.size() - first));
+    for (size_t i = 0; i < lookups.size(); ++i) {
+      lookups[i].Open(indexes[first + i]);
+      const SecondaryIndex* later = indexes[std::min(first + i + batch.size(), indexes.size() - 1)];
+      if (later == nullptr) continue;
+      __builtin_prefetch(later);
+      __builtin_prefetch(&later->descriptor().granules);
+      __builtin_prefetch(&later->descriptor().shape + 1);
+    }
+    const auto step = [&](const auto& take) {
+      for (StagedLookup& lookup : lookups) {
+        if (lookup.file != nullptr) take(lookup);
+      }
+    };
+    for (const uint64_t hash : probe.terms()) {
+      step([&](StagedLookup& lookup) { lookup.FindRecord(hash); });
+      step([](StagedLookup& lookup) { lookup.TouchRecord(); });
+      step([](StagedLookup& lookup) { lookup.FindSlot(); });
+      step([](StagedLookup& lookup) { lookup.Compare(); });
+    }
+    for (size_t i = 0; i < lookups.size(); ++i) misses[first + i] |= lookups[i].file != nullptr ? 1 : 0;
+  }
+}
 
 GranuleRanges LookUpPoint(RecordReader& file, const IndexProbe& probe) {
   const uint32_t granule_count = file.descriptor().granules;

@@ -5,50 +5,37 @@
 namespace lamella {
 namespace {
 
-class StoredIndex final : public SecondaryIndex {
- public:
-  StoredIndex(const IndexDescriptor& descriptor, std::shared_ptr<Store> store, std::string path)
-      : file_(descriptor, std::move(store), std::move(path)) {}
-
-  const IndexDescriptor& descriptor() const override { return file_.descriptor(); }
-  bool IsAtHand() const override { return file_.IsAtHand(); }
-
-  std::optional<GranuleRanges> Lookup(const IndexProbe& probe, IoContext& io) const override {
-    if (descriptor().format_version != kIndexFormatVersion) return std::nullopt;
-    for (bool may_retry = true;; may_retry = false) {
-      try {
-        return Search(probe, io);
-      } catch (const DamagedData&) {
-        // The damage may be in a cache's copy only.
-        if (!may_retry || !file_.Forget()) return std::nullopt;
-      } catch (const IoError&) {
-        return std::nullopt;
-      }
-    }
+GranuleRanges SearchIndex(RecordReader reader, const IndexProbe& probe) {
+  switch (reader.descriptor().type) {
+    case IndexType::kMinMax:
+      return LookUpMinMax(reader, probe);
+    case IndexType::kSet:
+      return LookUpSet(reader, probe);
+    case IndexType::kBloom:
+    case IndexType::kNgram:
+    case IndexType::kToken:
+      return LookUpBloom(reader, probe);
+    case IndexType::kGlobalPoint:
+      return LookUpPoint(reader, probe);
   }
-
- private:
-  GranuleRanges Search(const IndexProbe& probe, IoContext& io) const {
-    RecordReader reader(file_, io);
-    switch (descriptor().type) {
-      case IndexType::kMinMax:
-        return LookUpMinMax(reader, probe);
-      case IndexType::kSet:
-        return LookUpSet(reader, probe);
-      case IndexType::kBloom:
-      case IndexType::kNgram:
-      case IndexType::kToken:
-        return LookUpBloom(reader, probe);
-      case IndexType::kGlobalPoint:
-        return LookUpPoint(reader, probe);
-    }
-    throw DamagedData("an index has an unknown type");
-  }
-
-  IndexFile file_;
-};
+  throw DamagedData("an index has an unknown type");
+}
 
 }  // namespace
+
+std::optional<GranuleRanges> SecondaryIndex::Lookup(const IndexProbe& probe, IoContext& io) const {
+  if (descriptor().format_version != kIndexFormatVersion) return std::nullopt;
+  for (bool may_retry = true;; may_retry = false) {
+    try {
+      return SearchIndex(RecordReader(file_, io), probe);
+    } catch (const DamagedData&) {
+      // The damage may be in a cache's copy only.
+      if (!may_retry || !file_.Forget()) return std::nullopt;
+    } catch (const IoError&) {
+      return std::nullopt;
+    }
+  }
+}
 
 std::unique_ptr<IndexBuilder> MakeIndexBuilder(const IndexSpec& spec, double tablet_fpp, Store& store,
                                                std::string path) {
@@ -62,7 +49,7 @@ std::unique_ptr<IndexBuilder> MakeIndexBuilder(const IndexSpec& spec, double tab
 
 std::unique_ptr<const SecondaryIndex> OpenIndex(const IndexDescriptor& descriptor, std::shared_ptr<Store> store,
                                                 std::string path) {
-  return std::make_unique<const StoredIndex>(descriptor, std::move(store), std::move(path));
+  return std::make_unique<const SecondaryIndex>(descriptor, std::move(store), std::move(path));
 }
 
 }  // namespace lamella

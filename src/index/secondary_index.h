@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "column/column.h"
 #include "index/granule_range.h"
 #include "index/index_descriptor.h"
+#include "index/index_file.h"
 #include "index/index_spec.h"
 #include "store/store.h"
 
@@ -46,15 +48,25 @@ std::unique_ptr<IndexBuilder> MakeIndexBuilder(const IndexSpec& spec, double tab
 /// budget lasts. Thread-safe.
 class SecondaryIndex {
  public:
-  virtual ~SecondaryIndex() = default;
+  SecondaryIndex(const IndexDescriptor& descriptor, std::shared_ptr<Store> store, std::string path)
+      : file_(descriptor, std::move(store), std::move(path)) {}
 
-  virtual const IndexDescriptor& descriptor() const = 0;
+  const IndexFile& file() const { return file_; }
+  const IndexDescriptor& descriptor() const { return file_.descriptor(); }
   /// Whether a lookup makes no remote request.
-  virtual bool IsAtHand() const = 0;
+  bool IsAtHand() const { return file_.IsAtHand(); }
   /// The granules that may pass the probe's test, which must be `usable()`. Empty if the file is missing, damaged or of
   /// a newer format.
-  virtual std::optional<GranuleRanges> Lookup(const IndexProbe& probe, IoContext& io) const = 0;
+  std::optional<GranuleRanges> Lookup(const IndexProbe& probe, IoContext& io) const;
+
+ private:
+  IndexFile file_;
 };
+
+/// Sets `misses[i]` if the global point index `indexes[i]` holds none of the probe's values, as far as that can be told
+/// from memory. An index may be null. It is several times as fast as a `Lookup` in each, because the waits overlap.
+void FindPointMisses(std::span<const SecondaryIndex* const> indexes, const IndexProbe& probe,
+                     std::span<uint8_t> misses);
 
 /// Does no I/O and never fails: what is wrong shows in `Lookup`. Keep the result with the part.
 std::unique_ptr<const SecondaryIndex> OpenIndex(const IndexDescriptor& descriptor, std::shared_ptr<Store> store,

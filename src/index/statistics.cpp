@@ -52,6 +52,22 @@ std::vector<Point> JoinEqual(std::vector<Point> points) {
   return joined;
 }
 
+/// The same for a sample of plain values, which sort much faster than points do.
+template <class Plain, class Stored>
+std::vector<Point> CountEqual(const std::vector<Scalar>& sample) {
+  std::vector<Plain> values;
+  values.reserve(sample.size());
+  for (const Scalar& value : sample) values.emplace_back(std::get<Stored>(value));
+  std::sort(values.begin(), values.end());
+  std::vector<Point> points;
+  points.reserve(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (i == 0 || values[i] != values[i - 1]) points.push_back({Stored(values[i])});
+    ++points.back().rows;
+  }
+  return points;
+}
+
 /// The middle value of each of `count` stretches of equal rows.
 std::vector<Point> EqualDepth(std::vector<Point> points, size_t count) {
   if (points.size() <= count) return points;
@@ -196,6 +212,7 @@ void ColumnStatistics::Summarise(std::vector<Point> points, size_t most_points) 
   for (size_t rank = most_points; rank < frequent.size(); ++rank) frequent[rank]->frequent = false;
   frequent_.clear();
   std::vector<Point> rest;
+  rest.reserve(points.size());
   for (Point& point : points) (point.frequent ? frequent_ : rest).push_back(std::move(point));
   histogram_ = EqualDepth(std::move(rest), most_points);
 }
@@ -227,10 +244,8 @@ void ColumnStatisticsBuilder::Sample(const Column& granule) {
 std::string ColumnStatisticsBuilder::Finish() {
   const uint64_t values = statistics_.rows_ - statistics_.nulls_;
   const auto sampled = static_cast<double>(sample_.size());
-  std::vector<Point> points;
-  points.reserve(sample_.size());
-  for (Scalar& value : sample_) points.push_back({std::move(value), 1});
-  points = JoinEqual(std::move(points));
+  std::vector<Point> points = statistics_.kind_ == Kind::kBytes ? CountEqual<std::string_view, std::string>(sample_)
+                                                                : CountEqual<int64_t, int64_t>(sample_);
 
   // A small part keeps fewer points, so that they stay a small share of its bytes.
   const size_t most_points = std::clamp<size_t>(values / (statistics_.kind_ == Kind::kBytes ? 64 : 8), 16, kMostPoints);

@@ -1,8 +1,8 @@
 #include "index/terms.h"
 
 #include <algorithm>
-#include <cstring>
 #include <string>
+#include <utility>
 
 #include "index/column_values.h"
 #include "predicate/pattern.h"
@@ -14,42 +14,38 @@ constexpr size_t kDefaultGramBytes = 4;
 /// Sets the bit that tells ASCII's cases apart. Other bytes that it confuses only cost precision.
 constexpr uint64_t kFoldCase = 0x2020202020202020;
 constexpr uint64_t kOutsideAscii = 0x8080808080808080;
+constexpr size_t kWindowBytes = sizeof(uint64_t);
+constexpr size_t kRecentWindows = 8192;
+constexpr size_t kWindowBatch = 256;
 
 /// A longer gram would not fit a term, and its first eight bytes serve nearly as well.
 size_t GramBytes(const IndexSpec& spec) {
   return spec.arguments.empty() ? kDefaultGramBytes : static_cast<size_t>(std::clamp(spec.arguments[0], 1.0, 8.0));
 }
 
-size_t HomeSlot(Term term, size_t slot_mask) { return ((term * 0x9E3779B97F4A7C15ULL) >> 40) & slot_mask; }
+size_t HomeSlot(uint64_t word, size_t slot_mask) { return ScaleHash(word * 0x9E3779B97F4A7C15ULL, slot_mask + 1); }
+
+/// The gram that starts a window.
+Term GramOf(uint64_t window, size_t gram_bytes) {
+  return (window | kFoldCase) & (~uint64_t{0} >> (64 - 8 * gram_bytes));
+}
 
 /// Returns the OR of the grams.
 template <class Visit>
-uint64_t ForEachGram(std::string_view text, size_t gram_bytes, Visit&& visit) {
-  if (text.size() < gram_bytes) return 0;
-  const uint64_t mask = ~uint64_t{0} >> (64 - 8 * gram_bytes);
-  const uint64_t fold = kFoldCase & mask;
+uint64_t ForEachGram(std::string_view text, size_t gram_bytes, const Visit& visit) {
   uint64_t all = 0;
-  uint64_t last_word = 0;
-  size_t at = 0;
-  if (text.size() >= sizeof(uint64_t)) {
-#pragma GCC unroll 4
-    for (; at < text.size() - sizeof(uint64_t); ++at) {
-      const auto word = LoadUnaligned<uint64_t>(text.data() + at);
-      all |= word;
-      visit((word & mask) | fold);
-    }
-    last_word = LoadUnaligned<uint64_t>(text.data() + at);
-  } else {
-    std::memcpy(&last_word, text.data(), text.size());
+  for (size_t at = 0; at + gram_bytes <= text.size(); ++at) {
+    uint64_t window = 0;
+    for (size_t i = 0; i < gram_bytes; ++i) window |= uint64_t{static_cast<uint8_t>(text[at + i])} << (8 * i);
+    all |= window;
+    visit(GramOf(window, gram_bytes));
   }
-  all |= last_word;
-  for (; at + gram_bytes <= text.size(); ++at, last_word >>= 8) visit((last_word & mask) | fold);
   return all;
 }
 
 /// Leaves out a token at an end of the fragment that the value may go on from. Returns the OR of the tokens' bytes.
 template <class Visit>
-uint64_t ForEachWholeToken(Fragment fragment, Visit&& visit) {
+uint64_t ForEachWholeToken(Fragment fragment, const Visit& visit) {
   const std::string_view text = fragment.text;
   uint64_t all = 0;
   for (size_t at = 0; at < text.size(); ++at) {
@@ -66,7 +62,7 @@ uint64_t ForEachWholeToken(Fragment fragment, Visit&& visit) {
 }
 
 template <class Visit>
-uint64_t ForEachTextTerm(const IndexSpec& spec, Fragment fragment, Visit&& visit) {
+uint64_t ForEachTextTerm(const IndexSpec& spec, Fragment fragment, const Visit& visit) {
   return spec.type == IndexType::kNgram ? ForEachGram(fragment.text, GramBytes(spec), visit)
                                         : ForEachWholeToken(fragment, visit);
 }
@@ -99,12 +95,19 @@ void AppendTextTerms(const IndexSpec& spec, Fragment fragment, std::vector<Term>
   ForEachTextTerm(spec, fragment, [&](Term term) { terms.push_back(term); });
 }
 
+TermSet::TermSet(IndexSpec spec)
+    : spec_(std::move(spec)),
+      gram_bytes_(GramBytes(spec_)),
+      slots_(kFirstSlots),
+      recent_windows_(spec_.type == IndexType::kNgram ? kRecentWindows : 0) {}
+
 void TermSet::Add(const Column& granule) {
   if (CountNulls(granule) > 0) Insert(kNullTerm);
   if (spec_.type == IndexType::kBloom) {
     ForEachHash(granule, spec_.elements, [&](uint64_t hash) { Insert(TermOfHash(hash)); });
   } else {
     ForEachString(granule, spec_.elements, [&](std::string_view text) { AddText(text); });
+    InsertGramsOfWindows();
   }
 }
 
@@ -113,18 +116,47 @@ void TermSet::AddText(std::string_view text) {
 }
 
 bool TermSet::AddTextAsItIs(std::string_view text) {
-  // Nearly every term is a repeat that sits in its home slot. Local copies keep that path in registers.
-  const Term* slots = slots_.data();
-  size_t slot_mask = slots_.size() - 1;
-  const uint64_t all = ForEachTextTerm(spec_, {text, true, true}, [&](Term term) {
-    if (slots[HomeSlot(term, slot_mask)] == term) [[likely]] {
-      return;
-    }
-    Insert(term);
-    slots = slots_.data();
-    slot_mask = slots_.size() - 1;
-  });
+  if (spec_.type == IndexType::kNgram && text.size() >= kWindowBytes) return AddWindows(text);
+  return (ForEachTextTerm(spec_, {text, true, true}, [&](Term term) { Insert(term); }) & kOutsideAscii) != 0;
+}
+
+// Whether a window or a gram is new cannot be predicted, so these two loops collect the new ones without branching.
+bool TermSet::AddWindows(std::string_view text) {
+  // Windows overlap by just enough for every gram to lie within one.
+  const size_t step = kWindowBytes + 1 - gram_bytes_;
+  const size_t last = text.size() - kWindowBytes;
+  uint64_t* const recent = recent_windows_.data();
+  uint64_t* out = new_windows_.Extend(last + 2);
+  uint64_t all = 0;
+  const auto add = [&](size_t at) {
+    const uint64_t window = LoadUnaligned<uint64_t>(text.data() + at) | kFoldCase;
+    all |= window;
+    *out = window;
+    out += std::exchange(recent[HomeSlot(window, kRecentWindows - 1)], window) != window ? 1 : 0;
+  };
+  for (size_t at = 0; at < last; at += step) add(at);
+  add(last);
+  new_windows_.Resize(out - new_windows_.data());
+  if (new_windows_.size() >= kWindowBatch) InsertGramsOfWindows();
   return (all & kOutsideAscii) != 0;
+}
+
+void TermSet::InsertGramsOfWindows() {
+  const size_t gram_bytes = gram_bytes_;
+  const size_t grams = kWindowBytes + 1 - gram_bytes;
+  const Term* const slots = slots_.data();
+  const size_t slot_mask = slots_.size() - 1;
+  new_grams_.Resize(new_windows_.size() * grams);
+  Term* out = new_grams_.data();
+  for (size_t shift = 0; shift < 8 * grams; shift += 8) {
+    for (const uint64_t window : new_windows_) {
+      const Term gram = GramOf(window >> shift, gram_bytes);
+      *out = gram;
+      out += slots[HomeSlot(gram, slot_mask)] != gram ? 1 : 0;
+    }
+  }
+  std::for_each(new_grams_.data(), out, [&](Term gram) { Insert(gram); });
+  new_windows_.Clear();
 }
 
 void TermSet::Insert(Term term) {
@@ -144,6 +176,7 @@ void TermSet::Insert(Term term) {
 void TermSet::Clear() {
   for (const uint32_t slot : used_) slots_[slot] = 0;
   used_.clear();
+  std::ranges::fill(recent_windows_, 0);
 }
 
 }  // namespace lamella

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/raw_vector.h"
 #include "column/column.h"
 #include "index/index_spec.h"
 
@@ -32,7 +33,7 @@ void AppendTextTerms(const IndexSpec& spec, Fragment fragment, std::vector<Term>
 /// The distinct terms of some granules.
 class TermSet {
  public:
-  explicit TermSet(IndexSpec spec) : spec_(std::move(spec)), slots_(kFirstSlots) {}
+  explicit TermSet(IndexSpec spec);
 
   void Add(const Column& granule);
   void Clear();
@@ -49,12 +50,20 @@ class TermSet {
   void AddText(std::string_view text);
   /// Returns whether the text has a byte outside ASCII.
   bool AddTextAsItIs(std::string_view text);
+  bool AddWindows(std::string_view text);
+  void InsertGramsOfWindows();
   void Insert(Term term);
 
   IndexSpec spec_;
+  size_t gram_bytes_;
   /// A hash table that is at most a quarter full; zero is vacant.
   std::vector<Term> slots_;
   std::vector<uint32_t> used_;
+
+  // Text repeats itself, so n-grams are taken only from the eight-byte windows that were not seen lately.
+  std::vector<uint64_t> recent_windows_;
+  RawVector<uint64_t> new_windows_;
+  RawVector<Term> new_grams_;
 };
 
 }  // namespace lamella

@@ -36,6 +36,7 @@ class BlockClock {
   }
 
   void SetLimit(uint64_t bytes) {
+    if (bytes == limit_) return;
     const std::lock_guard lock(mutex_);
     limit_ = bytes;
     ShrinkTo(bytes);

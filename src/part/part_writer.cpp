@@ -22,7 +22,7 @@ constexpr size_t kBatchBlocks = 16384;
 constexpr uint64_t kWideOnDiskBytes = uint64_t{10} << 20;
 constexpr size_t kParallelUploads = 4;
 
-PartFile IndexFile(const IndexSpec& index, std::string name) {
+PartFile PartFileOfIndex(const IndexSpec& index, std::string name) {
   return {.kind = index.type == IndexType::kGlobalPoint ? FileKind::kGlobalPoint : FileKind::kIndex,
           .id = index.id,
           .name = std::move(name)};
@@ -110,7 +110,7 @@ class PartWriter::State {
     for (const IndexSpec& index : spec_.indexes) {
       const ColumnSink* column = FindSink(index.column);
       if (column == nullptr) continue;
-      const PartFile file = IndexFile(index, "");
+      const PartFile file = PartFileOfIndex(index, "");
       indexes_.push_back({file, column, MakeIndexBuilder(index, spec_.global_point_fpp, files_, info_.PathOf(file))});
     }
   }
@@ -303,7 +303,7 @@ PartInfo PartWriter::Finish() { return state_->Finish(); }
 PartFile BuildIndexFile(const Part& part, const IndexSpec& index, double global_point_fpp, const std::string& name,
                         const std::function<void(uint32_t, Column&)>& read, IoContext& io) {
   NewFiles files(part.store());
-  PartFile file = IndexFile(index, name);
+  PartFile file = PartFileOfIndex(index, name);
   const std::string path = part.info().PathOf(file);
   const auto builder = MakeIndexBuilder(index, global_point_fpp, files, path);
   // A nested column holds bytes, whatever its elements are.

@@ -32,9 +32,9 @@ class WarmUp::State {
     work_.notify_all();
   }
 
-  void Add(const std::shared_ptr<const Part>& part) {
+  void Add(const std::shared_ptr<const Part>& part, bool with_filters) {
     const std::lock_guard lock(mutex_);
-    queue_.push_back(part);
+    queue_.push_back({part, with_filters});
     ++parts_;
     if (threads_.size() < std::min(kWarmUpThreads, busy_ + queue_.size())) threads_.emplace_back([this] { Work(); });
     work_.notify_one();
@@ -54,28 +54,34 @@ class WarmUp::State {
   }
 
  private:
+  struct Wanted {
+    std::weak_ptr<const Part> part;
+    bool with_filters = true;
+  };
+
   void Work() {
     std::unique_lock lock(mutex_);
     while (true) {
       work_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
       if (stopping_) return;
-      const std::weak_ptr<const Part> part = queue_.front();
+      const Wanted wanted = queue_.front();
       queue_.pop_front();
       ++busy_;
       lock.unlock();
-      const bool fetched = Fetch(part.lock());
+      const bool fetched = Fetch(wanted.part.lock(), wanted.with_filters);
       lock.lock();
       --busy_;
-      if (!fetched) failed_.push_back(part);
+      if (!fetched) failed_.push_back(wanted);
       idle_.notify_all();
     }
   }
 
-  bool Fetch(const std::shared_ptr<const Part>& part) {
+  bool Fetch(const std::shared_ptr<const Part>& part, bool with_filters) {
     if (!part) return true;
     bool fetched = true;
     for (const PartFile& file : part->info().files) {
       if (file.kind == FileKind::kData || file.kind == FileKind::kIndex) continue;
+      if (file.kind == FileKind::kGlobalPoint && !with_filters) continue;
       try {
         FetchFile(part->store(), part->info().PathOf(file), file.bytes);
       } catch (const std::exception&) {
@@ -99,8 +105,8 @@ class WarmUp::State {
   std::mutex mutex_;
   std::condition_variable work_;
   std::condition_variable idle_;
-  std::deque<std::weak_ptr<const Part>> queue_;
-  std::vector<std::weak_ptr<const Part>> failed_;
+  std::deque<Wanted> queue_;
+  std::vector<Wanted> failed_;
   size_t busy_ = 0;
   uint64_t parts_ = 0;
   /// Last, so that they are joined before the rest is destroyed.
@@ -110,8 +116,8 @@ class WarmUp::State {
 WarmUp::WarmUp() : state_(std::make_unique<State>()) {}
 WarmUp::~WarmUp() = default;
 
-void WarmUp::Add(const std::shared_ptr<const Part>& part) {
-  if (part->store().is_remote()) state_->Add(part);
+void WarmUp::Add(const std::shared_ptr<const Part>& part, bool with_filters) {
+  if (part->store().is_remote()) state_->Add(part, with_filters);
 }
 
 WarmUp::Totals WarmUp::Wait(const CancelCheck& check_cancel) { return state_->Wait(check_cancel); }

@@ -26,7 +26,7 @@ class WarmUp {
 
   /// Call it for every Part that joins a snapshot. It returns at once, ignores a part on a local disk, and does not
   /// keep the part alive.
-  void Add(const std::shared_ptr<const Part>& part);
+  void Add(const std::shared_ptr<const Part>& part, bool with_filters = true);
   /// Tries failed parts again, waits until nothing is left to do, and returns the totals since the start.
   Totals Wait(const CancelCheck& check_cancel);
 

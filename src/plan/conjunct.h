@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,8 +17,8 @@ class RuntimeFilter;
 struct Conjunct {
   enum class Origin : uint8_t { kPrewhere, kWhere, kJoin };
 
-  /// As people read it.
-  std::string text;
+  /// Gives it as people read it.
+  std::function<std::string()> describe;
   Origin origin = Origin::kWhere;
   /// Its place in the written order.
   uint32_t position = 0;
@@ -34,5 +35,9 @@ struct Conjunct {
   /// For kJoin, whose `condition` is unknown until the filter is complete.
   std::shared_ptr<RuntimeFilter> filter;
 };
+
+struct TableSchema;
+
+Conjunct JoinConjunct(const TableSchema& schema, std::shared_ptr<RuntimeFilter> filter);
 
 }  // namespace lamella

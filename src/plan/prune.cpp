@@ -1,9 +1,9 @@
 #include "plan/prune.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/parallel.h"
+#include "plan/prune_directory.h"
 #include "plan/prune_layers.h"
 #include "table/table.h"
 
@@ -13,62 +13,10 @@ namespace {
 constexpr size_t kParallelPartOpens = 32;
 constexpr size_t kPartsBetweenCancelChecks = 64;
 
-/// Counts the tablets, parts and granules of a choice of a table's granules.
-class TabletCounter {
- public:
-  explicit TabletCounter(const Table& table) : tablets_(table.parts.size()) {
-    const uint64_t buckets = std::max(table.schema->buckets, 1U);
-    if (!table.schema->partition_key.empty()) RankPartitions(table);
-    for (size_t part = 0; part < tablets_.size(); ++part) {
-      tablets_[part] = tablets_[part] * buckets + table.parts[part].part->info().tablet.bucket;
-      tablet_limit_ = std::max(tablet_limit_, tablets_[part] + 1);
-    }
-  }
-
-  /// `granules_of(part)` tells how many are chosen. Adds the tablets that have some to `list`, if given.
-  template <class GranulesOf>
-  PruneCounts Count(const GranulesOf& granules_of, std::vector<uint64_t>* list = nullptr) const {
-    PruneCounts counts;
-    std::vector<bool> seen(tablet_limit_);
-    for (size_t part = 0; part < tablets_.size(); ++part) {
-      const uint64_t granules = granules_of(part);
-      if (granules == 0) continue;
-      ++counts.parts;
-      counts.granules += granules;
-      if (seen[tablets_[part]]) continue;
-      seen[tablets_[part]] = true;
-      ++counts.tablets;
-      if (list != nullptr) list->push_back(tablets_[part]);
-    }
-    return counts;
-  }
-
- private:
-  void RankPartitions(const Table& table) {
-    using Partition = std::vector<NullableScalar>;
-    const auto less = [](const Partition* left, const Partition* right) { return *left < *right; };
-    std::map<const Partition*, uint64_t, decltype(less)> ranks;
-    std::vector<const uint64_t*> rank_of_part;
-    rank_of_part.reserve(table.parts.size());
-    const Partition* previous = nullptr;
-    for (const TablePart& part : table.parts) {
-      const Partition& partition = part.part->info().tablet.partition;
-      rank_of_part.push_back(previous != nullptr && *previous == partition ? rank_of_part.back() : &ranks[&partition]);
-      previous = &partition;
-    }
-    uint64_t next = 0;
-    for (auto& [partition, rank] : ranks) rank = next++;
-    for (size_t part = 0; part < tablets_.size(); ++part) tablets_[part] = *rank_of_part[part];
-  }
-
-  std::vector<uint64_t> tablets_;
-  uint64_t tablet_limit_ = 0;
-};
-
 class TablePruning {
  public:
   TablePruning(const Table& table, const Condition& condition, const PruneOptions& options, IoContext& io)
-      : table_(table), options_(options), io_(io), leaves_(condition) {
+      : table_(table), options_(options), directory_(PruneDirectory::Of(table)), io_(io), leaves_(condition) {
     const TableSchema& schema = *table.schema;
     AddTabletPruners(schema, leaves_, pruners_);
     if (options.use_point_index) AddPointPruners(schema, leaves_, pruners_);
@@ -76,19 +24,29 @@ class TablePruning {
     AddMinMaxPruner(schema, leaves_, options, pruners_);
     if (options.use_skip_indexes) AddSkipPruners(schema, leaves_, pruners_);
     result_.ranges.resize(table.parts.size());
-    if (options.explain) kept_after_.assign(pruners_.size(), std::vector<uint64_t>(table.parts.size()));
+    if (options.explain) result_.kept_after.assign(pruners_.size(), std::vector<uint64_t>(table.parts.size()));
   }
 
   PruneResult Run() && {
     const Verdict unaided = leaves_.condition().Judge([](const Condition&) { return Verdict::Maybe(); });
+    // EXPLAIN must credit each layer in its turn, so it takes no short cut.
+    std::vector<uint8_t> excluded(table_.parts.size());
+    if (!options_.explain) {
+      for (const auto& pruner : pruners_) pruner->ExcludeParts(directory_, excluded);
+    }
     std::vector<Progress> waiting;
     Progress progress{.state = PruneState(leaves_)};
-    for (size_t part = 0; part < table_.parts.size() && unaided.can_be_true; ++part) {
+    const size_t candidates = options_.within ? options_.within->size() : table_.parts.size();
+    for (size_t i = 0; i < candidates && unaided.can_be_true; ++i) {
+      const PartSlice* slice = options_.within ? &(*options_.within)[i] : nullptr;
+      const size_t part = slice != nullptr ? slice->part : i;
+      if (excluded[part] != 0) continue;
       if (part % kPartsBetweenCancelChecks == kPartsBetweenCancelChecks - 1) io_.check_cancel();
       const uint32_t granules = table_.parts[part].part->info().granules;
       progress.part = part;
       progress.layer = 0;
       progress.state.Reset(granules);
+      if (slice != nullptr) progress.state.Narrow({{slice->begin, slice->end, false}});
       if (!unaided.can_be_false) progress.state.Narrow({{0, granules, true}});
       if (!Advance(progress, false)) waiting.push_back(progress);
     }
@@ -113,38 +71,43 @@ class TablePruning {
         if (!pruners_[progress.layer]->Apply(part, state, may_fetch, io_) && options_.at_scan_time) return false;
         state.Settle();
       }
-      if (options_.explain) kept_after_[progress.layer][progress.part] = state.kept_granules();
+      if (options_.explain) result_.kept_after[progress.layer][progress.part] = state.kept_granules();
     }
     result_.ranges[progress.part] = state.Finish();
     return true;
   }
 
   void Report() {
-    PruneReport& report = result_.report;
-    const TabletCounter counter(table_);
-    report.total = counter.Count([&](size_t part) { return table_.parts[part].part->info().granules; });
-    report.kept = counter.Count([&](size_t part) { return CountGranules(result_.ranges[part]); },
-                                options_.explain ? &report.tablet_list : nullptr);
-    std::ranges::sort(report.tablet_list);
-    for (size_t number = 0; number < kept_after_.size(); ++number) {
-      PruneLayer layer = pruners_[number]->Describe();
-      layer.before = report.layers.empty() ? report.total : report.layers.back().after;
-      layer.after = counter.Count([&](size_t part) { return kept_after_[number][part]; });
-      report.layers.push_back(std::move(layer));
+    for (size_t i = 0; options_.explain && i < pruners_.size(); ++i) {
+      result_.report.layers.push_back(pruners_[i]->Describe());
     }
+    CountKept(table_, options_.explain, result_);
   }
 
   const Table& table_;
   const PruneOptions& options_;
+  const PruneDirectory& directory_;
   IoContext& io_;
   PruneLeaves leaves_;
   Pruners pruners_;
-  /// For EXPLAIN: the granules of each part that each layer left.
-  std::vector<std::vector<uint64_t>> kept_after_;
   PruneResult result_;
 };
 
 }  // namespace
+
+void CountKept(const Table& table, bool explain, PruneResult& result) {
+  const PruneDirectory& directory = PruneDirectory::Of(table);
+  PruneReport& report = result.report;
+  report.total = directory.total();
+  report.tablet_list.clear();
+  report.kept = directory.Count([&](size_t part) { return CountGranules(result.ranges[part]); },
+                                explain ? &report.tablet_list : nullptr);
+  std::ranges::sort(report.tablet_list);
+  for (size_t i = 0; i < report.layers.size(); ++i) {
+    report.layers[i].before = i == 0 ? report.total : report.layers[i - 1].after;
+    report.layers[i].after = directory.Count([&](size_t part) { return result.kept_after[i][part]; });
+  }
+}
 
 PruneResult Prune(const Table& table, const Condition& condition, const PruneOptions& options, IoContext& io) {
   return TablePruning(table, condition, options, io).Run();

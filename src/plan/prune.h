@@ -1,10 +1,12 @@
 // Finds the granules that a condition may be true in.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "index/granule_range.h"
 #include "plan/prune_report.h"
+#include "plan/slices.h"
 #include "predicate/condition.h"
 #include "store/store.h"
 
@@ -22,17 +24,24 @@ struct PruneOptions {
   bool at_scan_time = true;
   /// Fills the report's `layers` and `tablet_list`.
   bool explain = false;
+  /// If set, all other granules are dropped. At most one for each part.
+  std::optional<Slices> within;
 };
 
 struct PruneResult {
   /// One for each of `Table::parts`.
   std::vector<GranuleRanges> ranges;
   PruneReport report;
+  /// With `explain`: for each layer, the granules that it left of each part.
+  std::vector<std::vector<uint64_t>> kept_after;
 };
 
 /// Runs partitions, buckets, global point indexes, the primary index, min/max and skip indexes in turn. What each
 /// learns of a test is kept for the next, so an OR prunes through several. An index that cannot answer keeps its
 /// granules and counts in `io.degraded`. Throws only if a part's own metadata cannot be read, or on cancellation.
 PruneResult Prune(const Table& table, const Condition& condition, const PruneOptions& options, IoContext& io);
+
+/// Works out the report's counts from `ranges` and `kept_after`.
+void CountKept(const Table& table, bool explain, PruneResult& result);
 
 }  // namespace lamella

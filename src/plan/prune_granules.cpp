@@ -111,11 +111,12 @@ class IndexPruner final : public Pruner {
     }
     const uint64_t rows = RowsLeft(part.info(), state);
     const auto worthwhile = [&](const IndexProbe& probe) { return probe.IsWorthwhile(index->descriptor(), rows); };
-    if (std::ranges::none_of(probes_, worthwhile) || (may_fetch || index->IsAtHand() ? IsResting() : false)) {
+    const bool can_look = may_fetch || index->IsAtHand();
+    if (std::ranges::none_of(probes_, worthwhile) || (can_look && IsResting())) {
       ++passed_over_;
       return true;
     }
-    if (!may_fetch && !index->IsAtHand()) {
+    if (!can_look) {
       // The planning gate has no answer, whatever the scan's gate finds later.
       if (IsPoint(spec_)) CountDegraded(io);
       return false;
@@ -135,6 +136,13 @@ class IndexPruner final : public Pruner {
     return true;
   }
 
+  void ExcludeParts(const PruneDirectory& directory, std::span<uint8_t> excluded) const override {
+    for (size_t i = 0; i < used_.size() && IsPoint(spec_); ++i) {
+      if (!leaves_[used_[i]].required || probes_[i].alternatives() > kMostValuesForShortCut) continue;
+      FindPointMisses(directory.PointIndexes(spec_.id), probes_[i], excluded);
+    }
+  }
+
   PruneLayer Describe() const override {
     PruneLayer layer = Pruner::Describe();
     layer.name = spec_.name;
@@ -148,6 +156,7 @@ class IndexPruner final : public Pruner {
   /// After this many parts in a row where it decided nothing, a skip index is tried on only one part in `kRestPeriod`.
   static constexpr uint32_t kPatience = 16;
   static constexpr uint32_t kRestPeriod = 8;
+  static constexpr size_t kMostValuesForShortCut = 64;
 
   bool IsResting() {
     return !IsPoint(spec_) && fruitless_.load(std::memory_order_relaxed) >= kPatience && ++rested_ % kRestPeriod != 0;

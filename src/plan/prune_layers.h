@@ -3,10 +3,12 @@
 
 #include <atomic>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "part/part.h"
 #include "plan/prune.h"
+#include "plan/prune_directory.h"
 #include "plan/prune_state.h"
 #include "table/schema.h"
 
@@ -23,6 +25,9 @@ class Pruner {
   /// Adds what the layer knows to `state`. False, with nothing done, if that takes a remote request and `may_fetch` is
   /// not set.
   virtual bool Apply(const Part& part, PruneState& state, bool may_fetch, IoContext& io) = 0;
+  /// A short cut before any `Apply`: marks parts that the layer is sure to drop, if it can tell that without visiting
+  /// them.
+  virtual void ExcludeParts(const PruneDirectory& /*directory*/, std::span<uint8_t> /*excluded*/) const {}
   /// All but `before` and `after`.
   virtual PruneLayer Describe() const;
 

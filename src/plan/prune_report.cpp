@@ -158,19 +158,23 @@ std::vector<std::string> ExplainTablets(const PruneReport& report, const TableSc
                     Share(layer.after.tablets, layer.before.tablets) + " tablets (probes=" +
                     std::to_string(layer.probes) + ", degraded=" + std::to_string(layer.degraded) + ")");
   }
+  if (report.calls > 0) lines.push_back("pruneCalls=" + std::to_string(report.calls));
   return lines;
+}
+
+std::string_view NameOf(PruneLayer::Type type) {
+  constexpr std::array kTitles = {"Partition", "Bucket", "GlobalPoint", "PrimaryKey", "MinMax", "Skip"};
+  return kTitles.at(static_cast<size_t>(type));
 }
 
 std::vector<std::string> ExplainIndexes(const PruneReport& report, const TableSchema& schema,
                                         const ValuePrinter& print) {
-  constexpr std::array<std::string_view, 6> kTitles = {"Partition",  "Bucket", "GlobalPoint",
-                                                       "PrimaryKey", "MinMax", "Skip"};
   std::vector<std::string> lines = {"Indexes:"};
   const auto add = [&](const std::string& label, const std::string& value) {
     lines.push_back("    " + label + ": " + value);
   };
   for (const PruneLayer& layer : report.layers) {
-    lines.push_back("  " + std::string(kTitles.at(static_cast<size_t>(layer.type))));
+    lines.push_back("  " + std::string(NameOf(layer.type)));
     if (!layer.name.empty()) add("Name", layer.name);
     if (!layer.description.empty()) add("Description", layer.description);
     add("Keys", JoinFirst(layer.columns.size(), layer.columns.size(), ", ",

@@ -42,6 +42,8 @@ struct PruneLayer {
   uint64_t passed_over = 0;
 };
 
+std::string_view NameOf(PruneLayer::Type type);
+
 struct PruneReport {
   PruneCounts total;
   PruneCounts kept;
@@ -49,6 +51,8 @@ struct PruneReport {
   std::vector<PruneLayer> layers;
   /// The tablets kept, ascending. Tablets are numbered by partition value, then by bucket.
   std::vector<uint64_t> tablet_list;
+  /// How many workers were asked, if the pruning was theirs.
+  uint64_t calls = 0;
 };
 
 /// Writes a value of a column as SQL would.

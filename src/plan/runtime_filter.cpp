@@ -203,6 +203,13 @@ void RuntimeFilter::Add(const Column& keys) {
   keys_->Add(keys);
 }
 
+void RuntimeFilter::Adopt(Condition condition) {
+  const std::lock_guard lock(mutex_);
+  result_.condition = std::move(condition);
+  keys_.reset();
+  complete_.store(true, std::memory_order_release);
+}
+
 void RuntimeFilter::Complete() {
   const std::lock_guard lock(mutex_);
   if (!keys_) return;

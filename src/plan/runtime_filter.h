@@ -86,6 +86,9 @@ class RuntimeFilter {
   void Add(const Column& keys);
   /// Call once every key was added.
   void Complete();
+  /// Or completes it with the condition of a filter on another machine.
+  void Adopt(Condition condition);
+
   /// Null until then: an incomplete filter would lose rows.
   const Result* result() const { return complete_.load(std::memory_order_acquire) ? &result_ : nullptr; }
 

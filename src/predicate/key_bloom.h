@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+#include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "base/hash.h"
 
 namespace lamella {
@@ -15,6 +18,15 @@ class KeyBloom {
 
   static size_t BytesFor(size_t keys) { return (keys * kBitsPerKey / 512 + 1) * sizeof(Line); }
   size_t bytes() const { return lines_.size() * sizeof(Line); }
+
+  std::string_view Serialize() const { return {reinterpret_cast<const char*>(lines_.data()), bytes()}; }
+  static KeyBloom Parse(std::string_view serialized) {
+    if (serialized.empty() || serialized.size() % sizeof(Line) != 0) throw DamagedData("a Bloom filter is cut short");
+    KeyBloom bloom(0);
+    bloom.lines_.resize(serialized.size() / sizeof(Line));
+    std::memcpy(bloom.lines_.data(), serialized.data(), serialized.size());
+    return bloom;
+  }
 
   /// Takes a `HashValue`.
   void Add(uint64_t hash) {

@@ -1,6 +1,7 @@
 #include "scan/explain.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <sstream>
 
@@ -8,6 +9,8 @@
 
 namespace lamella {
 namespace {
+
+constexpr size_t kMostListedValues = 1000;
 
 template <class... Pieces>
 std::string Concat(const Pieces&... pieces) {
@@ -27,13 +30,15 @@ std::string Joined(const std::vector<std::string>& pieces, std::string_view sepa
 std::string DescribeConjuncts(const ScanRequest& request, const std::vector<size_t>& conjuncts) {
   std::vector<std::string> texts;
   texts.reserve(conjuncts.size());
-  for (const size_t index : conjuncts) texts.push_back(request.conjuncts[index].text);
+  for (const size_t index : conjuncts) texts.push_back(request.conjuncts[index].describe());
   return Joined(texts, " AND ");
 }
 
 PruneCounts KeptWithFiltersBefore(const ScanRequest& request, size_t end) {
   IoContext uncounted;
-  return Prune(*request.table, ConditionOf(request, end), request.prune, uncounted).report.kept;
+  PruneOptions options = request.prune;
+  options.use_point_index = options.use_point_index && !request.prune_elsewhere;
+  return Prune(*request.table, ConditionOf(request, end), options, uncounted).report.kept;
 }
 
 std::string DescribeOutcome(const ScanRequest& request, size_t index, const TableScan& run) {
@@ -51,16 +56,36 @@ std::string DescribeOutcome(const ScanRequest& request, size_t index, const Tabl
 
 }  // namespace
 
-PruneReport ReportPruning(const ScanRequest& request, bool at_scan_time) {
+PruneResult ReportPruning(const ScanRequest& request, bool at_scan_time) {
+  if (request.prune_elsewhere) return request.prune_elsewhere(request);
   PruneOptions options = request.prune;
   options.at_scan_time = at_scan_time;
   options.explain = true;
   IoContext uncounted;
-  return Prune(*request.table, ConditionOf(request), options, uncounted).report;
+  return Prune(*request.table, ConditionOf(request), options, uncounted);
 }
 
 std::string DescribeStep(const ScanRequest& request, const Step& step) {
   return DescribeConjuncts(request, step.conjuncts);
+}
+
+std::string_view FormOfTests(const Conjunct& conjunct) {
+  if (conjunct.filter) return "values";
+  std::string_view form;
+  conjunct.condition.ForEachTest([&](const Condition& leaf) {
+    const ValueTest& test = leaf.test();
+    if (conjunct.columns != std::vector{leaf.column()} || test.negated()) return;
+    if (const auto* wanted = test.As<HasElement>()) {
+      form = std::array{"element", "map key", "map value"}.at(static_cast<size_t>(wanted->among));
+    } else if (test.As<MapValueIn>() != nullptr) {
+      form = "map value";
+    } else if (test.As<NumberSet>() == nullptr && test.As<StringSet>() == nullptr) {
+      form = "text";
+    } else {
+      form = test.PassingValues(kMostListedValues) && !test.passes_null() ? "values" : "range";
+    }
+  });
+  return form;
 }
 
 std::vector<std::string> NamesOf(const ScanRequest& request, const std::vector<ColumnId>& columns) {

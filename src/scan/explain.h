@@ -11,9 +11,12 @@ namespace lamella {
 using Lines = std::vector<std::string>;
 
 /// Prunes for the sake of the report, with the join filters that are complete. Nothing is counted against the scan.
-PruneReport ReportPruning(const ScanRequest& request, bool at_scan_time);
+PruneResult ReportPruning(const ScanRequest& request, bool at_scan_time);
 
 std::string DescribeStep(const ScanRequest& request, const Step& step);
+/// What the conjunct asks of its one column, which decides the index that could serve it: "values", "range", "text",
+/// "element", "map key" or "map value". Empty if it is none of those.
+std::string_view FormOfTests(const Conjunct& conjunct);
 std::vector<std::string> NamesOf(const ScanRequest& request, const std::vector<ColumnId>& columns);
 /// The stored output columns that no step reads.
 std::vector<ColumnId> OutputOnlyColumns(const ScanRequest& request);

@@ -55,6 +55,8 @@ struct ScanRequest {
   std::vector<ComputedColumn> computed;
   PrewherePlan plan;
   PruneOptions prune;
+  /// Set if other machines prune and read for this one. It gives what they would read.
+  std::function<PruneResult(const ScanRequest&)> prune_elsewhere;
 
   // These three need every conjunct to be a step.
   std::optional<TopN> top_n;

@@ -37,6 +37,10 @@ Condition ConditionOf(const ScanRequest& request, size_t end) {
 TableScan::TableScan(std::shared_ptr<const ScanRequest> request, size_t threads, CancelCheck check_cancel)
     : request_(std::move(request)), table_(request_->table), counters_(*request_) {
   io_.check_cancel = std::move(check_cancel);
+  if (request_->prune_elsewhere) {
+    pruning_ = request_->prune_elsewhere(*request_).report;
+    return;
+  }
   RunPreruns();
   filters_applied_ = CountCompleteFilters();
   const Condition condition = ConditionOf(*request_);
@@ -89,7 +93,9 @@ void TableScan::ResolveReplacedRows(const Condition& condition) {
     const bool is_key = std::ranges::find(key, leaf.column(), &KeyColumn::column) != key.end();
     return is_key && !all_keys ? leaf : Condition::Unknown();
   });
-  const PruneResult by_key = Prune(*table_, on_key, request_->prune, io_);
+  PruneOptions everywhere = request_->prune;
+  everywhere.within.reset();
+  const PruneResult by_key = Prune(*table_, on_key, everywhere, io_);
   table_ = std::make_shared<const Table>(ResolveFinal(*table_, by_key.ranges, io_));
 }
 
@@ -125,19 +131,81 @@ void TableScan::Report(ScanCounters& counters, const StepOrder::Order& order) {
   order_ = order;
 }
 
+std::map<uint32_t, GranuleRanges> TableScan::ReadGranules() const {
+  std::map<uint32_t, GranuleRanges> read;
+  {
+    const std::lock_guard lock(mutex_);
+    read = read_elsewhere_;
+  }
+  for (size_t task = 0; task < tasks_.size(); ++task) {
+    if (VisitOf(task) == Visit::kNone) continue;
+    GranuleRanges& ranges = read[tasks_[task].part];
+    if (VisitOf(task) == Visit::kRead) ranges.push_back({tasks_[task].granule, tasks_[task].granule + 1});
+  }
+  for (auto& [part, ranges] : read) {
+    std::ranges::sort(ranges, {}, &GranuleRange::begin);
+    GranuleRanges runs;
+    for (const GranuleRange range : ranges) {
+      if (runs.empty() || runs.back().end != range.begin) runs.push_back(range);
+      runs.back().end = range.end;
+    }
+    ranges = std::move(runs);
+  }
+  return read;
+}
+
 TableScan::Totals TableScan::GetTotals() const {
   PruneCounts read;
-  std::set<uint32_t> parts;
-  for (size_t task = 0; task < tasks_.size(); ++task) {
-    if (VisitOf(task) != Visit::kNone) parts.insert(tasks_[task].part);
-    if (VisitOf(task) == Visit::kRead) ++read.granules;
+  std::set<uint32_t> tablets;
+  for (const auto& [part, ranges] : ReadGranules()) {
+    tablets.insert(table_->parts[part].tablet);
+    ++read.parts;
+    read.granules += CountGranules(ranges);
   }
-  std::set<Tablet> tablets;
-  for (const uint32_t part : parts) tablets.insert(table_->parts[part].part->info().tablet);
-  read.parts = parts.size();
   read.tablets = tablets.size();
   const std::lock_guard lock(mutex_);
   return {read, counters_, order_};
+}
+
+std::string TableScan::ExportRun() const {
+  std::string bytes;
+  ByteWriter out(bytes);
+  const auto read = ReadGranules();
+  out.Varint(read.size());
+  for (const auto& [part, ranges] : read) {
+    out.Varint(part);
+    out.Varint(ranges.size());
+    for (const GranuleRange& range : ranges) {
+      out.Varint(range.begin);
+      out.Varint(range.end);
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  for (const StepCounters& step : counters_.steps) out.Fixed(step);
+  for (const JoinFilterCounters& filter : counters_.filters) out.Fixed(filter);
+  out.Fixed(counters_.output);
+  for (const uint64_t count : {io_.bytes_read.load(), io_.remote_requests.load(), io_.degraded.load()})
+    out.Varint(count);
+  return bytes;
+}
+
+uint64_t TableScan::ImportRun(std::string_view exported) {
+  ByteReader in(exported);
+  const std::lock_guard lock(mutex_);
+  for (size_t parts = in.Count(); parts > 0; --parts) {
+    const uint64_t part = in.Varint();
+    if (part >= table_->parts.size()) throw DamagedData("a worker's report names a part that the table lacks");
+    GranuleRanges& ranges = read_elsewhere_[part];
+    for (size_t count = in.Count(); count > 0; --count) {
+      ranges.push_back({static_cast<uint32_t>(in.Varint()), static_cast<uint32_t>(in.Varint())});
+    }
+  }
+  for (StepCounters& step : counters_.steps) step += in.Fixed<StepCounters>();
+  for (JoinFilterCounters& filter : counters_.filters) filter += in.Fixed<JoinFilterCounters>();
+  counters_.output += in.Fixed<StepCounters>();
+  io_.bytes_read += in.Varint();
+  io_.remote_requests += in.Varint();
+  return in.Varint();
 }
 
 }  // namespace lamella

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -37,7 +38,7 @@ class TableScan {
     StepOrder::Order order;
   };
 
-  /// Runs the request's preruns, and prunes.
+  /// Runs the request's preruns, and prunes. With `prune_elsewhere` it has no tasks, and only gathers counters.
   TableScan(std::shared_ptr<const ScanRequest> request, size_t threads, CancelCheck check_cancel);
 
   const ScanRequest& request() const { return *request_; }
@@ -51,7 +52,13 @@ class TableScan {
   /// From 0 to 1.
   double Progress() const;
   Totals GetTotals() const;
-  Visit VisitOf(size_t task) const { return visits_[task].load(std::memory_order_relaxed); }
+  /// For each part that was visited, the granules that were read, ascending. Others were answered from metadata.
+  std::map<uint32_t, GranuleRanges> ReadGranules() const;
+
+  /// The counters of a finished scan, for the machine that asked for it.
+  std::string ExportRun() const;
+  /// Adds them to this scan's, which has the same table and steps. Returns their `degraded`.
+  uint64_t ImportRun(std::string_view exported);
 
   // For workers.
   std::optional<Morsel> Claim();
@@ -69,6 +76,7 @@ class TableScan {
   void ResolveReplacedRows(const Condition& condition);
   size_t CountCompleteFilters() const;
   void PruneByLateFilters();
+  Visit VisitOf(size_t task) const { return visits_[task].load(std::memory_order_relaxed); }
 
   std::shared_ptr<const ScanRequest> request_;
   std::shared_ptr<const Table> table_;
@@ -88,6 +96,7 @@ class TableScan {
   mutable std::mutex mutex_;
   ScanCounters counters_;
   StepOrder::Order order_;
+  std::map<uint32_t, GranuleRanges> read_elsewhere_;
 };
 
 }  // namespace lamella

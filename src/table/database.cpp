@@ -12,7 +12,8 @@
 namespace lamella {
 namespace {
 
-void WarmUpNewParts(const Snapshot& before, const Snapshot& after, WarmUp& warm_up) {
+void WarmUpNewParts(const Snapshot& before, const Snapshot& after, WarmUpScope scope, WarmUp& warm_up) {
+  if (scope == WarmUpScope::kNothing) return;
   for (const auto& table : after.tables) {
     const auto earlier = before.FindTable(table->id);
     if (earlier == table) continue;
@@ -21,7 +22,7 @@ void WarmUpNewParts(const Snapshot& before, const Snapshot& after, WarmUp& warm_
       for (const TablePart& part : earlier->parts) known.insert(part.part.get());
     }
     for (const TablePart& part : table->parts) {
-      if (!known.contains(part.part.get())) warm_up.Add(part.part);
+      if (!known.contains(part.part.get())) warm_up.Add(part.part, scope == WarmUpScope::kAll);
     }
   }
 }
@@ -47,7 +48,8 @@ Database::Database(std::shared_ptr<Store> store, DatabaseOptions options)
       options_(options),
       log_(std::make_unique<CommitLog>(store_,
                                        [this](const Snapshot& before, const Snapshot& after) {
-                                         if (store_->is_remote()) WarmUpNewParts(before, after, warm_up_);
+                                         if (store_->is_remote())
+                                           WarmUpNewParts(before, after, options_.warm_up, warm_up_);
                                        })),
       registry_(std::make_unique<Registry>()) {
   if (options_.grace_period.count() < 0) throw BadInput("the grace period cannot be negative");

@@ -12,12 +12,16 @@
 
 namespace lamella {
 
+/// What is fetched of each remote part as it appears.
+enum class WarmUpScope : uint8_t { kNothing, kMetadata, kAll };
+
 struct DatabaseOptions {
   bool read_only = false;
   /// Whether merges, expiry and clean-up happen by themselves.
   bool background = true;
   /// How long replaced files and old log entries are kept for other processes.
   std::chrono::microseconds grace_period = std::chrono::hours(1);
+  WarmUpScope warm_up = WarmUpScope::kAll;
 };
 
 class Background;

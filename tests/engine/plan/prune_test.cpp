@@ -67,6 +67,10 @@ struct PrunedTable {
     requests = io.remote_requests;
     for (size_t part = 0; part < contents.size(); ++part)
       EXPECT_TRUE(IsSound(result.ranges[part], contents[part], condition));
+    if (!store->is_remote()) {
+      options.explain = false;
+      EXPECT_EQ(Prune(table, condition, options, io).ranges, result.ranges) << "with the short cuts";
+    }
     return std::move(result.report);
   }
 

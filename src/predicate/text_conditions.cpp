@@ -1,0 +1,155 @@
+#include "predicate/text_conditions.h"
+
+#include <algorithm>
+#include <cctype>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace lamella {
+namespace {
+
+bool IsAscii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+
+/// `pieces` has at least two, and wildcards stood between them.
+Condition PatternOf(ColumnId column, std::vector<std::string> pieces) {
+  Pattern pattern{.prefix = pieces.front(), .suffix = pieces.back()};
+  pattern.infixes.assign(pieces.begin() + 1, pieces.end() - 1);
+  std::erase(pattern.infixes, "");
+  return Condition::Test(column, {Kind::kBytes, std::move(pattern)});
+}
+
+/// Splits an RE2 expression at its outermost `|`, and each branch into the runs of text that it requires.
+class RegexReader {
+ public:
+  explicit RegexReader(std::string_view regex) : rest_(regex) {}
+
+  /// Empty if the expression has something that is not understood.
+  std::optional<std::vector<std::vector<std::string>>> Branches() {
+    // A flag group can switch case off, and quoting hides brackets.
+    for (size_t at = rest_.find("(?"); at != std::string_view::npos; at = rest_.find("(?", at + 1)) {
+      if (!rest_.substr(at).starts_with("(?:")) return std::nullopt;
+    }
+    if (rest_.find("\\Q") != std::string_view::npos || rest_.find("[:") != std::string_view::npos) return std::nullopt;
+    while (!rest_.empty()) {
+      if (!ReadItem()) return std::nullopt;
+    }
+    EndRun();
+    return std::move(branches_);
+  }
+
+ private:
+  char Next() {
+    const char byte = rest_.empty() ? '\0' : rest_.front();
+    rest_.remove_prefix(rest_.empty() ? 0 : 1);
+    return byte;
+  }
+  void EndRun() { branches_.back().emplace_back(); }
+
+  void DropLastCharacter() {
+    std::string& run = branches_.back().back();
+    while (!run.empty() && (static_cast<unsigned char>(run.back()) & 0xC0) == 0x80) run.pop_back();
+    if (!run.empty()) run.pop_back();
+  }
+
+  bool ReadItem() {
+    const char byte = Next();
+    if (byte == '\\') return ReadEscape();
+    if (std::string_view("|([?*{+.^$").find(byte) == std::string_view::npos) {
+      branches_.back().back() += byte;
+      return true;
+    }
+    // A further operator may follow `+`, and make its operand optional after all.
+    if (byte == '?' || byte == '*' || byte == '{' || byte == '+') DropLastCharacter();
+    if (byte == '(') SkipGroup();
+    if (byte == '[') SkipClass();
+    EndRun();
+    if (byte == '|') branches_.push_back({"", ""});
+    return byte != '{' || SkipCount();
+  }
+
+  bool ReadEscape() {
+    const char byte = Next();
+    if (IsAscii(byte) && std::ispunct(byte) != 0) {
+      branches_.back().back() += byte;
+      return true;
+    }
+    EndRun();
+    return std::string_view("dDwWsSbBAznrtf").find(byte) != std::string_view::npos;
+  }
+
+  bool SkipCount() {
+    rest_.remove_prefix(std::min(rest_.size(), rest_.find_first_not_of("0123456789,")));
+    return Next() == '}';
+  }
+
+  void SkipClass() {
+    if (rest_.starts_with('^')) Next();
+    if (rest_.starts_with(']')) Next();
+    for (char byte = Next(); byte != ']' && !rest_.empty(); byte = Next()) {
+      if (byte == '\\') Next();
+    }
+  }
+
+  void SkipGroup() {
+    for (int depth = 1; depth > 0 && !rest_.empty();) {
+      const char byte = Next();
+      if (byte == '\\') Next();
+      if (byte == '[') SkipClass();
+      depth += static_cast<int>(byte == '(') - static_cast<int>(byte == ')');
+    }
+  }
+
+  std::string_view rest_;
+  std::vector<std::vector<std::string>> branches_ = {{"", ""}};
+};
+
+}  // namespace
+
+Condition LikeCondition(ColumnId column, std::string_view pattern, std::optional<char> escape) {
+  std::vector<std::string> pieces(1);
+  bool exact = true;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == escape) {
+      if (++at == pattern.size()) return Condition::Unknown();
+      pieces.back() += pattern[at];
+    } else if (pattern[at] == '%' || pattern[at] == '_') {
+      exact = exact && pattern[at] == '%';
+      pieces.emplace_back();
+    } else {
+      pieces.back() += pattern[at];
+    }
+  }
+  if (pieces.size() == 1) return Condition::Test(column, {Kind::kBytes, StringSet({StringRange::Of(pieces[0])})});
+  Condition test = PatternOf(column, std::move(pieces));
+  return exact ? test : Condition::And({std::move(test), Condition::Unknown()});
+}
+
+Condition CaselessLikeCondition(ColumnId column, std::string_view pattern) {
+  std::vector<std::string> runs(1);
+  for (const char byte : pattern) {
+    if (byte == '%' || byte == '_' || !IsAscii(byte)) {
+      runs.emplace_back();
+    } else {
+      runs.back() += byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte | 0x20) : byte;
+    }
+  }
+  std::vector<Condition> implied = {Condition::Unknown()};
+  for (std::string& run : runs) {
+    if (!run.empty()) implied.push_back(Condition::Test(column, {Kind::kBytes, CaselessMatch{std::move(run)}}));
+  }
+  return Condition::And(std::move(implied));
+}
+
+Condition RegexCondition(ColumnId column, std::string_view regex) {
+  auto branches = RegexReader(regex).Branches();
+  if (!branches) return Condition::Unknown();
+  std::vector<Condition> alternatives;
+  for (std::vector<std::string>& runs : *branches) {
+    if (std::ranges::all_of(runs, &std::string::empty)) return Condition::Unknown();
+    alternatives.push_back(PatternOf(column, std::move(runs)));
+  }
+  return Condition::And({Condition::Or(std::move(alternatives)), Condition::Unknown()});
+}
+
+}  // namespace lamella
