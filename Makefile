@@ -43,7 +43,7 @@ test-sanitized: test-packages build/checked/build.ninja ## the engine's tests un
 test-sql: test-packages extension $(VENV)/.all ## the SQL and command-line tests; ARGS go to pytest
 	$(VENV)/bin/pytest $(ARGS)
 test-tpch: extension $(VENV)/.all ## TPC-H at scale 1 against plain DuckDB
-	LAMELLA_TPCH_SCALE=1 $(VENV)/bin/pytest tests/sql/test_tpch.py
+	LAMELLA_TPCH_SCALE=1 $(VENV)/bin/pytest tests/sql/test_real_data.py
 tsan: test-packages build/tsan/build.ninja ## the table layer's tests under ThreadSanitizer
 	ninja -C build/tsan -j$(JOBS) table_test
 	build/tsan/table_test --gtest_brief=1

@@ -43,6 +43,10 @@ def _merge_tree_load(id_index: str, read: str, source: Path) -> list[str]:
     return [_EVENTS.format(id_indexes=indexes), *_SMALL_TABLES, *inserts, "OPTIMIZE TABLE events FINAL"]
 
 
+def lamella_load_statements(source: Path) -> list[str]:
+    return _merge_tree_load("USING GLOBAL_POINT", "read_parquet", source)
+
+
 def _in_key_order(source: Path, table: str) -> str:
     return f"FROM {_text(source / f'{table}.parquet')}" + (" ORDER BY store_id, ts" if table == "events" else "")
 
@@ -111,7 +115,7 @@ class Lamella(DuckDB):
         return lamella.connect(self.folder / "db", config=CONFIG)
 
     def load(self, source: Path) -> None:
-        for statement in _merge_tree_load("USING GLOBAL_POINT", "read_parquet", source):
+        for statement in lamella_load_statements(source):
             self.connection.execute(statement)
 
     def run(self, query: str) -> Answer:

@@ -15,7 +15,8 @@ target_include_directories(lamella_extension PRIVATE ${PROJECT_BINARY_DIR}/inclu
 target_include_directories(lamella_extension SYSTEM PRIVATE ${DUCKDB_SOURCE}/src/include
                            ${DUCKDB_SOURCE}/third_party/fmt/include ${DUCKDB_SOURCE}/third_party/utf8proc/include
                            ${DUCKDB_SOURCE}/third_party/yyjson/include)
-target_compile_definitions(lamella_extension PRIVATE DUCKDB_BUILD_LOADABLE_EXTENSION)
+target_compile_definitions(lamella_extension PRIVATE DUCKDB_BUILD_LOADABLE_EXTENSION
+                           LAMELLA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lamella_extension PRIVATE lamella_engine lamella_dialect)
 
 target_precompile_headers(lamella_extension PRIVATE <adapter/host.h>)

@@ -19,7 +19,7 @@ _ERASE_LINE = "\r\x1b[K"
 def prepare(connection: duckdb.DuckDBPyConnection) -> None:
     """Has DuckDB track progress but not draw it: its own bar would land among the results."""
     connection.execute(
-        f"SET progress_bar_time = 0; SET enable_progress_bar_print = false; "
+        f"SET enable_progress_bar_print = false; SET progress_bar_time = 0; "
         f"SET enable_progress_bar = {sys.stderr.isatty()}"
     )
 

@@ -1,13 +1,30 @@
 // The extension's entry point.
+#include "adapter/catalog/catalog.h"
+#include "adapter/cluster/worker.h"
 #include "adapter/functions/register.h"
 #include "adapter/host.h"
+#include "adapter/maintenance/commands.h"
+#include "adapter/maintenance/explain.h"
+#include "adapter/maintenance/inspection.h"
+#include "adapter/maintenance/scan_reports.h"
 #include "adapter/parser/hook.h"
+#include "adapter/passes.h"
+#include "adapter/remote/options.h"
 
 extern "C" {
 
 DUCKDB_CPP_EXTENSION_ENTRY(lamella, loader) {
+  namespace adapter = lamella::adapter;
   loader.SetDescription("A table engine that reads only what a query needs");
-  lamella::adapter::RegisterDialect(loader);
-  lamella::adapter::RegisterDialectFunctions(loader);
+  adapter::RegisterDialect(loader);
+  adapter::RegisterDialectFunctions(loader);
+  adapter::RegisterCatalog(loader);
+  adapter::RegisterPasses(loader);
+  adapter::RegisterCommands(loader);
+  adapter::RegisterExplain(loader);
+  adapter::RegisterInspection(loader);
+  adapter::RegisterScanReports(loader);
+  adapter::RegisterStoreOptions(loader);
+  adapter::RegisterWorkerFunctions(loader);
 }
 }

@@ -27,7 +27,7 @@ T NumberAs(int64_t number) {
 template <class Visit>
 bool VisitNumberType(PhysicalType type, const Visit& visit) {
   switch (type) {
-    // clang-format off
+      // clang-format off
     case PhysicalType::BOOL:
     case PhysicalType::UINT8: visit(uint8_t{}); return true;
     case PhysicalType::INT8: visit(int8_t{}); return true;

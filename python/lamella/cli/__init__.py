@@ -1,10 +1,12 @@
 """The `lamella` command. A subcommand's module is imported only when it runs, to keep start-up quick."""
 
 import argparse
+import contextlib
 import io
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
@@ -31,16 +33,24 @@ def main() -> int:
     except KeyboardInterrupt as error:
         report_error(error)
         return 128 + signal.SIGINT
-    except (duckdb.Error, InputError, OSError, UnicodeError) as error:
+    except (duckdb.Error, ImportError, InputError, OSError, UnicodeError) as error:
         report_error(error)
         return 1
     return 0
 
 
-def _open(database: str, read_only: bool = False) -> duckdb.DuckDBPyConnection:
-    connection = connect(database, read_only=read_only)
-    progress.prepare(connection)
-    return connection
+@contextlib.contextmanager
+def _open(database: str, read_only: bool = False, scheduler: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    with contextlib.ExitStack() as stack:
+        if scheduler:
+            from lamella import cluster
+
+            client = stack.enter_context(cluster.coordinator.open_client(scheduler))
+            connection = stack.enter_context(cluster.connect(database, client, read_only=read_only))
+        else:
+            connection = stack.enter_context(connect(database, read_only=read_only))
+        progress.prepare(connection)
+        yield connection
 
 
 def _sql(options: argparse.Namespace) -> None:
@@ -49,7 +59,7 @@ def _sql(options: argparse.Namespace) -> None:
         script = Path(options.file).read_text(encoding="utf-8-sig")
     elif script is None and (options.file or not sys.stdin.isatty()):
         script = sys.stdin.buffer.read().decode("utf-8-sig")
-    with _open(options.database, options.read_only) as connection:
+    with _open(options.database, options.read_only, options.scheduler) as connection:
         session = Session(connection, options.format, sys.stderr.isatty() if options.stats is None else options.stats)
         if script is None:
             from lamella.cli.shell import run_shell

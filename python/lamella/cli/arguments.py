@@ -55,6 +55,7 @@ def _sql() -> argparse.ArgumentParser:
         help="after each statement, write its time and reads to standard error (default: on a terminal)",
     )
     parser.add_argument("--read-only", action="store_true", help="refuse changes")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="scan on this Dask cluster, such as tcp://10.0.0.1:8786")
     parser.add_argument("--version", action=Version, nargs=0, help="print the version")
     return parser
 

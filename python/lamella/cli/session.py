@@ -14,6 +14,7 @@ from lamella.text import counted, duration, printable
 
 _BATCH_ROWS = 2048
 _GIVES_TEXT = re.compile(r"(EXPLAIN|SHOW\s+CREATE)\b", re.IGNORECASE)
+_MAY_GIVE_NOTICES = re.compile(r"(CREATE|ALTER|COMMIT)\b", re.IGNORECASE)
 
 
 def report_error(error: BaseException) -> None:
@@ -58,6 +59,9 @@ class Session:
             summary = [counted(self._print(statement, names, rows), "row")]
         else:
             summary = [counted(int(row[0]), "row") for row in rows if names == ["Count"] and row[0]] or ["OK"]
+        if not is_query and _MAY_GIVE_NOTICES.match(statement):
+            for (notice,) in self.connection.execute("FROM lamella_notices()").fetchall():
+                print(printable(f"Notice: {notice}"), file=sys.stderr)
         if self.shows_stats:
             summary[0] += f" in {duration(time.perf_counter() - started)}"
             scans = counters.last(self.connection, "scans")

@@ -15,13 +15,13 @@ from lamella.loading.notes import note
 from lamella.loading.options import LoadOptions
 from lamella.loading.sources import BadRow, Source, open_source
 from lamella.loading.transfer import Transfer, match_columns, require_distinct_names
-from lamella.quoting import literal
+from lamella.quoting import literal, table_reference
 from lamella.text import counted, printable
 
 
 def load_files(connection: duckdb.DuckDBPyConnection, table: str, patterns: list[str], options: LoadOptions) -> str:
     """Returns a line that says what was done."""
-    table = target.sql_name(table)
+    table = table_reference(table)
     files = staging.expand(patterns)
     if options.rejects and Path(options.rejects).resolve() in [Path(name).resolve() for name in files]:
         raise InputError(f"--rejects {options.rejects} would overwrite a file that is being loaded")

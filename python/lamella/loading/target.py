@@ -12,8 +12,6 @@ from lamella.loading.sources import Parquet, Source
 from lamella.loading.spellings import Style
 from lamella.quoting import identifier_if_needed as quoted
 
-_NAME_PART = r'"(?:[^"]|"")+"|[^".]+'
-
 
 @dataclass(frozen=True)
 class Column:
@@ -23,13 +21,6 @@ class Column:
 
 
 Columns = dict[str, Column]
-
-
-def sql_name(table: str) -> str:
-    """Quotes `name` or `schema.name`. A part that holds a dot must come in double quotes."""
-    if not re.fullmatch(rf"({_NAME_PART})(\.({_NAME_PART}))?", table):
-        raise InputError(f"{table!r} is not a table's name; write name or schema.name")
-    return ".".join(part if part[0] == '"' else quoted(part) for part in re.findall(_NAME_PART, table))
 
 
 def existing_columns(connection: duckdb.DuckDBPyConnection, table: str) -> Columns:

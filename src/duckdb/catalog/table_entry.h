@@ -1,5 +1,6 @@
 #pragma once
 
+#include "adapter/catalog/stored_expression.h"
 #include "adapter/host.h"
 #include "table/schema.h"
 
@@ -10,13 +11,24 @@ struct Table;
 namespace lamella::adapter {
 
 /// One version of a table's definition, as DuckDB sees it. Transactions that see that version share the entry.
+///
+/// To DuckDB a column is either supplied by every INSERT or never stored, and a MATERIALIZED one is neither. So a table
+/// that has any gets two entries: lookups find one where they are generated, and scans use one where they are stored.
 class LamellaTableEntry : public TableCatalogEntry {
  public:
-  LamellaTableEntry(Catalog& owner, SchemaCatalogEntry& parent, CreateTableInfo& info, uint64_t table_id,
-                    std::shared_ptr<const TableSchema> definition);
+  /// `info` has the name and the columns. `stored` is null in the entry that scans use.
+  LamellaTableEntry(SchemaCatalogEntry& parent, CreateTableInfo& info, const Table& table, ColumnTypes types,
+                    unique_ptr<LamellaTableEntry> stored);
+
+  static unique_ptr<LamellaTableEntry> Load(ClientContext& context, SchemaCatalogEntry& parent, const Table& table);
 
   /// The table as the current transaction sees it, its own writes included.
   std::shared_ptr<const Table> CurrentTable(ClientContext& context) const;
+  /// The remote requests that it took to begin the transaction. Only the first caller gets them.
+  uint64_t TakeSnapshotRequests(ClientContext& context) const;
+
+  /// Whether the database is a cluster's, and the transaction has no changes that workers could not see.
+  bool IsOnCluster(ClientContext& context) const;
 
   uint64_t table_id() const { return table_id_; }
   const TableSchema& definition() const { return *definition_; }
@@ -26,8 +38,10 @@ class LamellaTableEntry : public TableCatalogEntry {
   std::optional<idx_t> LogicalIndexOf(ColumnId column) const;
   /// The type of any column of `definition()`, a hidden one too.
   const LogicalType& TypeOf(ColumnId column) const { return types_.at(column); }
+  const ColumnTypes& column_types() const { return types_; }
+  ExpressionScope scope() const { return {*definition_, types_, schema}; }
 
-  /// What computes a hidden column: `BindStoredExpression`'s result, bound once and then kept. Thread-safe.
+  /// What computes a hidden column, bound once and then kept. Thread-safe.
   const Expression& HiddenExpression(ClientContext& context, const ColumnSchema& column) const;
 
   const ColumnList& GetColumns() const override { return columns_; }
@@ -46,7 +60,8 @@ class LamellaTableEntry : public TableCatalogEntry {
   std::shared_ptr<const TableSchema> definition_;
   ColumnList columns_;
   std::vector<const ColumnSchema*> visible_;
-  std::map<ColumnId, LogicalType> types_;
+  ColumnTypes types_;
+  unique_ptr<LamellaTableEntry> stored_;
   mutable std::mutex hidden_mutex_;
   mutable std::map<ColumnId, unique_ptr<Expression>> hidden_expressions_;
 };

@@ -128,6 +128,7 @@ class AlterReader {
     }
     if (AcceptOwn(action, "MODIFY SETTING")) {
       ReadSettings(action, changes, reading_);
+      if (!changes.time_zone.empty()) action.Refuse("changing time_zone", "stored keys were computed in the old zone");
       return AddCommand(ModifySettings{changes.settings});
     }
     if (AcceptOwn(action, "MODIFY COMMENT")) {

@@ -14,6 +14,9 @@ constexpr std::string_view kDorisAggregations =
 constexpr std::string_view kNativeOptionWords =
     "NOT NULL DEFAULT CHECK UNIQUE PRIMARY REFERENCES COLLATE USING CONSTRAINT GENERATED AS [";
 
+constexpr std::string_view kWordsInNativeOptions =
+    "KEY ALWAYS VIRTUAL STORED ON UPDATE DELETE NO ACTION RESTRICT CASCADE";
+
 CodecHint ReadCodec(Cursor chain) {
   CodecHint hint{.chain = Spell(chain.rest())};
   if (chain.AtEnd()) chain.FailExpecting("a codec");
@@ -97,7 +100,8 @@ class ColumnReader {
     }
     column.expression = TranslateExpression(expression, reading_);
     // A default without a type cannot stand in the native statement either.
-    if (kind == Kind::kOrdinary && (column.type.empty() || ReadsColumn(expression))) kind = Kind::kComputedDefault;
+    if (kind == Kind::kOrdinary && (column.type.empty() || ReadsColumn(expression, reading_)))
+      kind = Kind::kComputedDefault;
     column.kind = kind;
     if (kind != Kind::kOrdinary) reading_.Claim();
     return true;
@@ -120,7 +124,7 @@ class ColumnReader {
     return true;
   }
 
-  /// Takes the names in an option with it, lest one be read as a keyword. DuckDB rejects an option that is not its own.
+  /// Takes the names in an option with it, lest one be read as a keyword.
   Tokens TakeNativeOption() {
     const Tokens start = cursor_.rest();
     if (cursor_.Accept("COLLATE") || cursor_.Accept("REFERENCES") || cursor_.Accept("CONSTRAINT") ||
@@ -128,6 +132,9 @@ class ColumnReader {
       do cursor_.Next();
       while (cursor_.Accept("."));
     } else if (!cursor_.Accept("SET NULL") && !cursor_.Accept("SET DEFAULT") && !cursor_.Accept("BY DEFAULT")) {
+      if (!cursor_.Sees("(") && !cursor_.Peek().IsAnyOf(kNativeOptionWords) &&
+          !cursor_.Peek().IsAnyOf(kWordsInNativeOptions))
+        cursor_.ExpectEnd();
       cursor_.Skip();
     }
     return cursor_.Since(start);

@@ -43,6 +43,8 @@ struct ShowCreateTable {};
 struct AddIndex {
   IndexDefinition index;
   bool if_not_exists = false;
+  /// CREATE INDEX covers the old parts too.
+  bool build = false;
 };
 
 /// ALTER TABLE t DROP INDEX i, and DROP INDEX i ON t

@@ -23,6 +23,28 @@ bool SameExpression(const KeyExpression& left, const KeyExpression& right) {
   });
 }
 
+/// The engine's name in lower case, without what says that it is replicated.
+std::string BaseEngine(const Token& written) {
+  std::string name = ToLower(written.Value());
+  for (const std::string_view prefix : {"replicated", "shared"}) {
+    if (name.starts_with(prefix)) name.erase(0, prefix.size());
+  }
+  return name;
+}
+
+/// Comes before the columns are read, because a table of another kind has columns that would be refused less helpfully.
+void RefuseOtherKinds(Cursor clause) {
+  if (clause.Sees("UNIQUE KEY"))
+    clause.Refuse("UNIQUE KEY", "use ENGINE = ReplacingMergeTree with ORDER BY, and read with FINAL");
+  if (clause.Sees("AGGREGATE KEY")) clause.Refuse("AGGREGATE KEY", "use DUPLICATE KEY, and aggregate in the query");
+  if (!clause.Accept("ENGINE")) return;
+  clause.Accept("=");
+  if (!clause.Peek().IsName()) clause.FailExpecting("an engine");
+  if (!IsListed(BaseEngine(clause.Peek()), "mergetree replacingmergetree") && !clause.Sees("OLAP")) {
+    clause.Refuse("ENGINE = " + clause.Peek().Value(), "use MergeTree or ReplacingMergeTree");
+  }
+}
+
 class CreateTableReader {
  public:
   CreateTableReader(Cursor cursor, Reading& reading) : cursor_(cursor), reading_(reading), doris_(table_, reading) {}
@@ -75,9 +97,9 @@ class CreateTableReader {
     cursor_.Expect("TABLE");
     may_exist_ |= cursor_.Accept("IF NOT EXISTS");
     head_ = Spell(cursor_.Since(start));
-    std::vector<std::string> name = cursor_.QualifiedName();
-    for (std::string& part : name) part = QuoteName(part);
-    name_ = Join(name, ".");
+    // ClickHouse's name for the database in use, which is a reserved word here.
+    reading_.is_foreign |= cursor_.Accept("default .");
+    name_ = QuoteQualifiedName(cursor_.QualifiedName());
     if (cursor_.Accept("UUID")) {
       reading_.is_foreign = true;
       reading_.idle.emplace_back("UUID");
@@ -106,17 +128,20 @@ class CreateTableReader {
   void FindStyle() {
     bool has_doris_clause = false;
     bool is_merge_tree = false;
+    bool after_by = false;
     for (Cursor ahead = cursor_; !ahead.AtEnd() && !SeesQuery(ahead); ahead.Skip()) {
       has_doris_clause |= DorisClauses::Sees(ahead);
-      if (ahead.Accept("ENGINE")) {
-        ahead.Accept("=");
-        reading_.has_engine = true;
-        has_doris_clause |= ahead.Sees("OLAP");
-        is_merge_tree |= !ahead.Sees("OLAP");
-      }
+      // A column in a key may be called `engine`.
+      const bool is_engine = ahead.Sees("ENGINE") && !after_by;
+      after_by = ahead.Peek().IsAnyOf("BY KEY TTL");
+      if (!is_engine && !has_doris_clause) continue;
+      reading_.Claim();
+      if (is_engine || DorisClauses::Sees(ahead)) RefuseOtherKinds(ahead);
+      if (!is_engine) continue;
+      reading_.has_engine = true;
+      (ahead.Sees("ENGINE OLAP") || ahead.Sees("ENGINE = OLAP") ? has_doris_clause : is_merge_tree) = true;
     }
     reading_.is_doris = has_doris_clause && !is_merge_tree;
-    if (reading_.has_engine || has_doris_clause) reading_.Claim();
   }
 
   void ReadElements(Cursor list) {
@@ -164,6 +189,8 @@ class CreateTableReader {
     } else {
       for (ParsedColumn& column : ReadColumn(element, reading_)) {
         if (column.is_primary_key) primary_key_.push_back({.expression = QuoteName(column.definition.name)});
+        if (column.definition.name.find('.') != std::string::npos)
+          reading_.dotted_columns.insert(column.definition.name);
         native_elements_.push_back(column.NativeSql());
         table_.columns.push_back(std::move(column.definition));
       }
@@ -182,6 +209,7 @@ class CreateTableReader {
     if (DorisClauses::Sees(cursor_)) {
       doris_.Read(cursor_);
     } else if (AcceptOnce("ENGINE")) {
+      RefuseOtherKinds(Cursor(start));
       ReadEngine();
     } else if (AcceptOnce("ORDER BY")) {
       ReadSortKey();
@@ -213,13 +241,9 @@ class CreateTableReader {
   void ReadEngine() {
     cursor_.Accept("=");
     const Cursor start = cursor_;
+    const std::string name = BaseEngine(cursor_.Peek());
     const std::string written = cursor_.Name();
-    std::string name = ToLower(written);
-    const bool is_replicated = name.starts_with("replicated") || name.starts_with("shared");
-    if (is_replicated) name.erase(0, name.starts_with("shared") ? 6 : 10);
-    if (!IsListed(name, "mergetree replacingmergetree") && !EqualsIgnoringCase(written, "olap")) {
-      start.Refuse("ENGINE = " + written, "use MergeTree or ReplacingMergeTree");
-    }
+    const bool is_replicated = name.size() < written.size();
     Cursor arguments = cursor_.Sees("(") ? cursor_.Group() : Cursor({});
     while (is_replicated && arguments.Peek().kind == Token::Kind::kString) {
       arguments.Next();
@@ -287,11 +311,10 @@ class CreateTableReader {
     for (const ColumnDefinition& column : table_.columns) {
       NoteIdleCodecs(column.codec, forced != table_.settings.end() && forced->second == "1", reading_);
     }
-    if (reading_.zones.size() == 1) table_.time_zone = *reading_.zones.begin();
+    if (reading_.zones.size() == 1 && table_.time_zone.empty()) table_.time_zone = *reading_.zones.begin();
     for (const std::string& zone : reading_.zones) {
-      if (IsListed(zone, "UTC Etc/UTC GMT")) continue;
-      reading_.remarks.push_back("Times in " + zone + " are kept as its clocks show them; SET TimeZone = " +
-                                 QuoteString(zone) + " to compare them with now().");
+      reading_.remarks.push_back("A column does not keep its time zone; SET TimeZone = " + QuoteString(zone) +
+                                 " to read its times as ClickHouse does.");
     }
     table_.notices = reading_.Notices();
   }

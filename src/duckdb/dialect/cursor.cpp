@@ -6,9 +6,9 @@
 
 namespace lamella::dialect {
 
-size_t SyntaxError::OffsetIn(std::string_view sql) const {
+std::optional<size_t> SyntaxError::OffsetIn(std::string_view sql) const {
   const bool inside = std::greater_equal()(where_, sql.data()) && std::less()(where_, sql.data() + sql.size());
-  return inside ? static_cast<size_t>(where_ - sql.data()) : sql.size();
+  return inside ? std::optional(static_cast<size_t>(where_ - sql.data())) : std::nullopt;
 }
 
 const Token& Cursor::Peek(size_t ahead) const {

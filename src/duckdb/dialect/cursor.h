@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +16,8 @@ class SyntaxError : public BadInput {
  public:
   SyntaxError(const std::string& message, const char* where) : BadInput(message), where_(where) {}
 
-  /// How far into `sql` the fault is; the end, if it is not in there.
-  size_t OffsetIn(std::string_view sql) const;
+  /// How far into `sql` the fault is; nothing, if it is not in there.
+  std::optional<size_t> OffsetIn(std::string_view sql) const;
 
  private:
   const char* where_;

@@ -86,11 +86,7 @@ bool DorisClauses::Sees(const Cursor& cursor) {
 
 void DorisClauses::Read(Cursor& cursor) {
   const Tokens start = cursor.rest();
-  if (cursor.Sees("UNIQUE KEY")) {
-    cursor.Refuse("UNIQUE KEY", "use ENGINE = ReplacingMergeTree with ORDER BY, and read with FINAL");
-  } else if (cursor.Sees("AGGREGATE KEY")) {
-    cursor.Refuse("AGGREGATE KEY", "use DUPLICATE KEY, and aggregate in the query");
-  } else if (cursor.Accept("DUPLICATE KEY")) {
+  if (cursor.Accept("DUPLICATE KEY")) {
     if (!table_.sort_key.empty()) cursor.Fail("DUPLICATE KEY is the sort key, which is given twice");
     for (const std::string& name : cursor.NameList()) table_.sort_key.push_back({.expression = QuoteName(name)});
   } else if (cursor.Accept("DISTRIBUTED BY")) {
@@ -102,8 +98,6 @@ void DorisClauses::Read(Cursor& cursor) {
     table_.idle_clauses.push_back({IdleClause::Place::kTable, Spell(cursor.Since(start))});
     reading_.idle.emplace_back("ROLLUP");
   } else {
-    cursor.Accept("AUTO");
-    cursor.Expect("PARTITION BY");
     ReadPartitioning(cursor);
   }
 }
@@ -116,10 +110,14 @@ void DorisClauses::ReadTimeUnit(Cursor& cursor) {
 
 void DorisClauses::ReadPartitioning(Cursor& cursor) {
   if (!table_.partition_key.empty()) cursor.Fail("PARTITION BY is given twice");
+  const bool is_automatic = cursor.Accept("AUTO");
+  cursor.Expect("PARTITION BY");
   const bool is_range = !cursor.Accept("LIST");
   cursor.Accept("RANGE");
-  Cursor key = cursor.Group();
-  if (key.Accept("date_trunc")) {
+  // Early versions have no parentheses around date_trunc.
+  const bool is_bare = cursor.Accept("date_trunc");
+  Cursor key = is_bare ? Cursor(cursor.Skip()) : cursor.Group();
+  if (is_bare || key.Accept("date_trunc")) {
     Cursor arguments = key.Group();
     const bool unit_first = arguments.Peek().kind == Token::Kind::kString;
     if (unit_first) {
@@ -139,7 +137,9 @@ void DorisClauses::ReadPartitioning(Cursor& cursor) {
   key.ExpectEnd();
   if (is_range && table_.partition_key.size() == 1) range_column_ = table_.partition_key.front();
 
-  ReadPartitionList(cursor.Sees("(") ? cursor.Group() : Cursor({}), is_range);
+  const Cursor list = cursor.Sees("(") ? cursor.Group() : Cursor({});
+  // An automatic partitioning lists only the partitions that it has made so far.
+  if (!is_automatic) ReadPartitionList(list, is_range);
 }
 
 void DorisClauses::ReadPartitionList(Cursor list, bool is_range) {

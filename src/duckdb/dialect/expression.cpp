@@ -17,7 +17,7 @@ constexpr std::string_view kIntervalUnits =
     "MILLISECONDS MICROSECOND MICROSECONDS";
 constexpr std::string_view kConstantWords =
     "current_date current_time current_timestamp localtime localtimestamp current_user current_role current_catalog "
-    "current_schema session_user user interval";
+    "current_schema session_user interval";
 
 /// Reads an operator of several words that takes an operand after it.
 bool AcceptLongOperator(Cursor& cursor) {
@@ -26,6 +26,17 @@ bool AcceptLongOperator(Cursor& cursor) {
     if (cursor.Accept(words)) return true;
   }
   return false;
+}
+
+/// Whether a word that DuckDB reserves stands between operators, so that it must be a name, as in `end - start`.
+bool IsReservedName(Tokens expression, size_t index) {
+  const Token& word = expression[index];
+  if (!word.IsReserved() || word.IsAnyOf("NULL TRUE FALSE NOT CASE SELECT DISTINCT")) return false;
+  if (index > 0 && (expression[index - 1].kind != Token::Kind::kSymbol || EndsOperand(expression, index - 1)))
+    return false;
+  if (index + 1 == expression.size()) return true;
+  const Token& next = expression[index + 1];
+  return next.kind == Token::Kind::kSymbol && !next.Is("(") && !(word.Is("ARRAY") && next.Is("["));
 }
 
 /// The type that ClickHouse's `CAST(x, 'Type')` names.
@@ -71,10 +82,6 @@ Tokens TakeExpression(Cursor& cursor) {
 }
 
 std::string TranslateExpression(Tokens expression, Reading& reading) {
-  // Both systems take as plain names some words that DuckDB reserves.
-  if (expression.size() == 1 && expression[0].IsReserved() && !expression[0].IsAnyOf("NULL TRUE FALSE")) {
-    return QuoteName(expression[0].text);
-  }
   std::string sql;
   std::vector<const Token*> cast_ends;
   for (Cursor cursor(expression); !cursor.AtEnd();) {
@@ -93,6 +100,11 @@ std::string TranslateExpression(Tokens expression, Reading& reading) {
       sql += "::" + ReadType(cursor, reading);
     } else if (!cast_ends.empty() && cursor.Accept("AS")) {
       sql += "AS " + ReadType(cursor, reading);
+    } else if (cursor.Peek(1).Is(".") &&
+               reading.dotted_columns.contains(token.Value() + "." + cursor.Peek(2).Value())) {
+      sql += QuoteName(Join(cursor.QualifiedName(), "."));
+    } else if (IsReservedName(expression, cursor.Since(expression).size())) {
+      sql += QuoteName(cursor.Next().text);
     } else if (reading.is_doris && cursor.Peek(1).Is("(") && token.Is("CURRENT_TIMESTAMP")) {
       sql += cursor.Next().text;
       cursor.Group();
@@ -126,7 +138,7 @@ std::vector<std::string> ReadTuple(Cursor& cursor, Reading& reading) {
   return members;
 }
 
-bool ReadsColumn(Tokens expression) {
+bool ReadsColumn(Tokens expression, const Reading& reading) {
   std::set<std::string> lambda_parameters;
   Reading scratch;
   for (Cursor cursor(expression); !cursor.AtEnd();) {
@@ -138,6 +150,11 @@ bool ReadsColumn(Tokens expression) {
     } else if (!AcceptLongOperator(cursor) && !cursor.Accept("WITH TIME ZONE")) {
       const size_t index = cursor.Since(expression).size();
       const Token& token = cursor.Next();
+      // DuckDB has a constant called `user`, which a column of that name hides.
+      if (IsReservedName(expression, index) || token.Is("user")) {
+        if (reading.needs_catalog) return true;
+        continue;
+      }
       if (!token.IsName() || token.IsReserved() || token.IsAnyOf(kConstantWords)) continue;
       if (index > 0 && (expression[index - 1].Is(".") || EndsOperand(expression, index - 1))) continue;
       // Functions, typed literals, named arguments, struct keys and EXTRACT's fields.

@@ -29,6 +29,6 @@ std::vector<Cursor> TakeTuple(Cursor& cursor);
 std::vector<std::string> ReadTuple(Cursor& cursor, Reading& reading);
 
 /// Whether any name in the expression stands where a column's would.
-bool ReadsColumn(Tokens expression);
+bool ReadsColumn(Tokens expression, const Reading& reading);
 
 }  // namespace lamella::dialect

@@ -145,7 +145,7 @@ Token Lexer::Next() {
   if (rest_.empty()) return Take(kEnd, 0);
   const char first = rest_.front();
   const char second = rest_.size() > 1 ? rest_[1] : '\0';
-  if (first == '\'') return TakeQuoted(kString, 0, false);
+  if (first == '\'') return TakeQuoted(kString, 0, backslash_escapes_);
   if (first == '"' || first == '`') return TakeQuoted(kQuotedName, 0, false);
   if (LowerAscii(first) == 'e' && second == '\'') return TakeQuoted(kString, 1, true);
   if (IsDigit(first) || (first == '.' && IsDigit(second))) return Take(kNumber, NumberSize(rest_));
@@ -199,6 +199,12 @@ std::string_view SourceOf(Tokens tokens) {
 std::string QuoteString(std::string_view text) { return Enclose(text, '\''); }
 
 std::string QuoteName(std::string_view name) { return Enclose(name, '"'); }
+
+std::string QuoteQualifiedName(std::span<const std::string> parts) {
+  std::string sql;
+  for (const std::string& part : parts) sql += (sql.empty() ? "" : ".") + QuoteName(part);
+  return sql;
+}
 
 std::string ToLower(std::string_view text) {
   std::string lower(text);

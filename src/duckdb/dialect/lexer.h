@@ -48,6 +48,10 @@ class Lexer {
 
   Token Next();
 
+  /// Whether a backslash hides the next character in plain strings too. Such a token's `Value` is not meaningful.
+  bool backslash_escapes() const { return backslash_escapes_; }
+  void set_backslash_escapes(bool escapes) { backslash_escapes_ = escapes; }
+
  private:
   /// False at a comment that never ends.
   bool SkipBlanks();
@@ -56,6 +60,7 @@ class Lexer {
   std::optional<Token> TakeDollarString();
 
   std::string_view rest_;
+  bool backslash_escapes_ = false;
 };
 
 std::vector<Token> Tokenize(std::string_view sql);
@@ -71,6 +76,8 @@ inline bool AreApart(const Token& first, const Token& second) {
 
 std::string QuoteString(std::string_view text);
 std::string QuoteName(std::string_view name);
+/// The parts in quotes, with dots between.
+std::string QuoteQualifiedName(std::span<const std::string> parts);
 std::string ToLower(std::string_view text);
 bool EqualsIgnoringCase(std::string_view left, std::string_view right);
 /// Whether `word`, in any case, is among `words`, which are separated by spaces.

@@ -11,8 +11,10 @@ namespace lamella::dialect {
 namespace {
 
 constexpr std::string_view kSetOperators = "UNION INTERSECT EXCEPT";
-/// Reserved words that can start an expression.
-constexpr std::string_view kReservedOperandWords = "NOT CASE CAST TRUE FALSE NULL ARRAY";
+constexpr std::string_view kWordsAfterTable =
+    ", WHERE GROUP HAVING WINDOW QUALIFY ORDER LIMIT OFFSET FETCH RETURNING UNION INTERSECT EXCEPT JOIN INNER LEFT "
+    "RIGHT "
+    "FULL CROSS NATURAL POSITIONAL ASOF SEMI ANTI ON USING TABLESAMPLE PIVOT UNPIVOT SELECT WITH";
 
 /// Whether a clause that follows WHERE starts here.
 bool SeesLaterClause(const Cursor& cursor) {
@@ -23,10 +25,8 @@ bool SeesLaterClause(const Cursor& cursor) {
 
 /// Whether what is here could follow a table's alias.
 bool SeesEndOfTable(const Cursor& cursor) {
-  const Token& token = cursor.Peek();
-  if (cursor.AtEnd() || token.Is(",")) return true;
-  if (token.IsAnyOf("LEFT RIGHT") && cursor.Peek(1).Is("(")) return false;
-  return token.IsReserved() && !token.IsAnyOf(kReservedOperandWords);
+  if (cursor.Sees("LEFT (") || cursor.Sees("RIGHT (")) return false;
+  return cursor.AtEnd() || cursor.Peek().IsAnyOf(kWordsAfterTable) || cursor.Sees("AT (") || cursor.Sees("NEAREST BY");
 }
 
 /// Whether `(a, b, …)` is here, and then what could follow a table's alias.
@@ -74,6 +74,7 @@ struct Select {
   const Token* last = nullptr;
   bool takes_where = false;
   bool in_from = false;
+  bool in_join_condition = false;
   bool past_where = false;
   /// If the query is in brackets, their scope.
   std::optional<size_t> scope;
@@ -158,6 +159,7 @@ class QueryRewriter {
   /// Follows which clause the cursor is in. True if a table comes next.
   static bool NoteKeyword(const Cursor& cursor, Tokens before, Select& select) {
     const Token& token = cursor.Peek();
+    if (token.IsAnyOf(", JOIN ON USING")) select.in_join_condition = token.IsAnyOf("ON USING");
     if (token.Is(",") || token.Is("JOIN")) return select.in_from;
     if (token.kind != Token::Kind::kWord || select.past_where) return false;
     if (token.Is("FROM")) {
@@ -170,7 +172,7 @@ class QueryRewriter {
     } else if (token.Is("WHERE")) {
       select.takes_where = true;
       select.where = &token;
-    } else if (select.in_from && SeesPrewhere(cursor, before)) {
+    } else if (select.in_from && SeesPrewhere(cursor, before, select)) {
       select.prewhere = &token;
     } else if (SeesLaterClause(cursor)) {
       select.past_where = true;
@@ -181,11 +183,11 @@ class QueryRewriter {
     return false;
   }
 
-  static bool SeesPrewhere(Cursor cursor, Tokens before) {
+  static bool SeesPrewhere(Cursor cursor, Tokens before, const Select& select) {
     if (!cursor.Accept("PREWHERE") || before.empty() || !EndsOperand(before, before.size() - 1)) return false;
     if (SeesEndOfTable(cursor)) return false;
     // After a subquery or a table function, `prewhere (a)` is an alias that renames a column.
-    return !before.back().Is(")") || !SeesColumnAliases(cursor);
+    return select.in_join_condition || !before.back().Is(")") || !SeesColumnAliases(cursor);
   }
 
   /// Reads a table's name and what follows, if that may be FINAL or `PREWHERE (column)`.

@@ -18,6 +18,8 @@ struct Reading {
   bool needs_catalog = false;
   /// The zones that time columns declare.
   std::set<std::string> zones;
+  /// The columns so far that have a dot in their names, which ClickHouse lets stand without quotes.
+  std::set<std::string> dotted_columns;
   /// Short names of what has no effect.
   std::vector<std::string> idle;
   std::vector<std::string> remarks;

@@ -28,17 +28,19 @@ bool MayHoldDialect(std::string_view sql) {
 
 /// `EXPLAIN indexes = 1, actions = 1 query`.
 std::string RewriteExplain(Cursor cursor) {
-  std::string options;
+  bool indexes = false;
+  bool actions = false;
   do {
     const std::string name = ToLower(cursor.Peek().Value());
     if (!IsListed(name, "indexes actions")) cursor.Refuse("EXPLAIN " + name, "there are indexes and actions");
     cursor.Next();
     cursor.Expect("=");
-    options += ", " + name + (cursor.Integer(name, 0, 1) == 1 ? " := true" : " := false");
+    (name == "indexes" ? indexes : actions) = cursor.Integer(name, 0, 1) == 1;
   } while (cursor.Accept(","));
   if (cursor.AtEnd()) cursor.FailExpecting("a query");
   const std::string query = RewriteQuery(cursor.rest()).value_or(std::string(SourceOf(cursor.rest())));
-  return "SELECT * FROM lamella_explain(" + QuoteString(query) + options + ")";
+  return "SELECT * FROM lamella_explain(" + QuoteString(query) + (indexes ? ", true" : ", false") +
+         (actions ? ", true)" : ", false)");
 }
 
 NativeStatements ReadDefinition(Cursor cursor, Reading& reading) {
@@ -81,11 +83,7 @@ NativeStatements RewriteStatement(Tokens tokens) {
   return query ? NativeStatements{std::move(*query)} : NativeStatements{};
 }
 
-}  // namespace
-
-std::optional<std::vector<NativeStatements>> Rewrite(std::string_view sql) {
-  if (!MayHoldDialect(sql)) return std::nullopt;
-  const std::vector<Token> tokens = Tokenize(sql);
+std::optional<std::vector<NativeStatements>> RewriteScript(Tokens tokens) {
   std::vector<NativeStatements> script;
   bool is_changed = false;
   for (auto start = tokens.begin(); start != tokens.end();) {
@@ -100,6 +98,44 @@ std::optional<std::vector<NativeStatements>> Rewrite(std::string_view sql) {
   }
   if (!is_changed) return std::nullopt;
   return script;
+}
+
+/// Doubles the quotes that CREATE and ALTER statements escape with a backslash, as both systems print them.
+std::string WithDoubledQuotes(std::string_view sql) {
+  std::string doubled;
+  const char* copied = sql.data();
+  Lexer lexer(sql);
+  bool is_first = true;
+  for (Token token = lexer.Next(); token.kind != Token::Kind::kEnd; token = lexer.Next()) {
+    if (is_first) lexer.set_backslash_escapes(token.IsAnyOf("CREATE ALTER"));
+    is_first = token.Is(";");
+    if (token.kind != Token::Kind::kString || !token.text.starts_with('\'') || !lexer.backslash_escapes()) continue;
+    for (size_t i = 1; i + 2 < token.text.size(); ++i) {
+      if (token.text[i] != '\\' || token.text[++i] != '\'') continue;
+      doubled.append(copied, &token.text[i - 1]) += '\'';
+      copied = &token.text[i];
+    }
+  }
+  return doubled.append(copied, sql.data() + sql.size());
+}
+
+}  // namespace
+
+std::optional<std::vector<NativeStatements>> Rewrite(std::string_view sql) {
+  if (!MayHoldDialect(sql)) return std::nullopt;
+  const std::vector<Token> tokens = Tokenize(sql);
+  // To DuckDB a backslash is a plain character, so it is an escape only if the text makes no sense otherwise.
+  const auto with_escapes = [&] {
+    const std::string doubled = WithDoubledQuotes(sql);
+    return doubled == sql ? std::nullopt : RewriteScript(Tokenize(doubled));
+  };
+  try {
+    auto script = tokens.back().kind == Token::Kind::kUnterminated ? with_escapes() : std::nullopt;
+    return script ? script : RewriteScript(tokens);
+  } catch (const SyntaxError&) {
+    if (auto script = with_escapes()) return script;
+    throw;
+  }
 }
 
 }  // namespace lamella::dialect

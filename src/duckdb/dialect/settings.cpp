@@ -59,6 +59,10 @@ void ReadSettings(Cursor& cursor, TableDefinition& table, Reading& reading) {
     const std::string name = ToLower(cursor.Name());
     cursor.Expect("=");
     if (ReadOwnSetting(name, cursor, table.settings)) continue;
+    if (name == "time_zone") {
+      table.time_zone = cursor.String();
+      continue;
+    }
     const std::string value = TakeExpression(cursor).front().Value();
     const bool is_off = IsListed(value, "0 false");
     if (IsListed(name, "non_replicated_deduplication_window table_readonly")) {

@@ -42,7 +42,9 @@ std::optional<Command> ReadCreateIndex(Cursor& cursor, Reading& reading) {
   const bool is_ours =
       cursor.Sees("USING") ? IsIndexType(cursor.Peek(1)) : cursor.Peek(cursor.Peek().reach + 1).IsAnyOf("TYPE USING");
   if (!is_ours) return std::nullopt;
-  command.action = ReadAddedIndex(std::move(name), if_not_exists, cursor, reading);
+  AddIndex action = ReadAddedIndex(std::move(name), if_not_exists, cursor, reading);
+  action.build = true;
+  command.action = std::move(action);
   return command;
 }
 
@@ -142,12 +144,6 @@ std::vector<Step> ReadRespelled(Cursor& cursor, Reading& reading) {
 
 }  // namespace
 
-std::string QuoteQualifiedName(const std::vector<std::string>& parts) {
-  std::string sql;
-  for (const std::string& part : parts) sql += (sql.empty() ? "" : ".") + QuoteName(part);
-  return sql;
-}
-
 std::vector<std::string> ReadPartitionValues(Cursor& cursor, Reading& reading) {
   if (cursor.Sees("ALL")) cursor.Refuse("PARTITION ALL", "name a partition, or act on the whole table");
   if (cursor.Accept("ID")) return {QuoteString(cursor.String())};
@@ -172,7 +168,8 @@ void AcceptWaitSettings(Cursor& cursor, Reading& reading) {
   if (!cursor.Accept("SETTINGS")) return;
   reading.is_foreign = true;
   do {
-    if (!cursor.Peek().IsAnyOf("mutations_sync alter_sync replication_alter_partitions_sync optimize_throw_if_noop")) {
+    if (!cursor.Peek().IsAnyOf("mutations_sync alter_sync replication_alter_partitions_sync optimize_throw_if_noop "
+                               "materialize_ttl_after_modify")) {
       cursor.Refuse("the setting " + cursor.Peek().Value() + " on this statement", "remove it");
     }
     cursor.Next();

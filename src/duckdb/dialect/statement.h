@@ -32,7 +32,4 @@ AddIndex ReadAddedIndex(std::string name, bool if_not_exists, Cursor& cursor, Re
 /// Reads a closing `SETTINGS mutations_sync = 1`, or the like: every statement here finishes before it returns.
 void AcceptWaitSettings(Cursor& cursor, Reading& reading);
 
-/// The parts in quotes, with dots between.
-std::string QuoteQualifiedName(const std::vector<std::string>& parts);
-
 }  // namespace lamella::dialect

@@ -105,7 +105,7 @@ struct TableDefinition {
   std::string ttl;
   Settings settings;
   std::optional<std::string> comment;
-  /// The zone that the time columns declare, for stored expressions. Empty means the session's.
+  /// For stored expressions: SETTINGS time_zone, or the zone that the time columns declare. Empty means the session's.
   std::string time_zone;
   /// For SHOW CREATE TABLE, as are the columns' codec chains.
   std::vector<IdleClause> idle_clauses;

@@ -63,8 +63,11 @@ int64_t TicksOf(Instant instant, int64_t ticks_per_second) {
 
 bool IsUtcSession(ClientContext& context) {
   Value zone;
-  if (!context.TryGetCurrentSetting(Identifier("TimeZone"), zone) || zone.IsNull()) return true;
-  const string name = StringUtil::Upper(zone.ToString());
+  return !context.TryGetCurrentSetting(Identifier("TimeZone"), zone) || zone.IsNull() || IsUtcZone(zone.ToString());
+}
+
+bool IsUtcZone(const std::string& zone) {
+  const string name = StringUtil::Upper(zone);
   return name == "UTC" || name == "ETC/UTC" || name == "GMT" || name == "ETC/GMT";
 }
 

@@ -23,12 +23,16 @@ constexpr int64_t FloorTo(int64_t value, int64_t step) { return FloorDivide(valu
 
 /// Whether it is a date or a timestamp of any kind.
 bool IsTime(const LogicalType& type);
+inline bool HasZone(const LogicalType& type) {
+  return type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS;
+}
 
 /// The instant as a count of `ticks_per_second`, cut off at the ends of int64.
 int64_t TicksOf(Instant instant, int64_t ticks_per_second);
 
 /// Whether local time is UTC, so that moving between the two needs no cast, which pruning could not see through.
 bool IsUtcSession(ClientContext& context);
+bool IsUtcZone(const std::string& zone);
 
 /// A kernel on the first argument, a date or a timestamp. `map` gives the result's stored number: days for DATE, ticks
 /// for a timestamp, or a BIGINT. Infinite values, and results past the type's ends, give that end, which for a time is

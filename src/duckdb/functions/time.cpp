@@ -70,10 +70,6 @@ int64_t PowerOfTen(int64_t exponent) {
   return power;
 }
 
-bool HasZone(const LogicalType& type) {
-  return type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS;
-}
-
 bool HasNanos(const LogicalType& type) {
   return type.id() == LogicalTypeId::TIMESTAMP_NS || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS;
 }

@@ -28,7 +28,8 @@ ParserOverrideResult ParseDialect(ParserExtensionInfo* /*info*/, const string& s
   try {
     script = dialect::Rewrite(sql);
   } catch (const dialect::SyntaxError& error) {
-    throw ParserException::SyntaxError(sql, error.what(), optional_idx(error.OffsetIn(sql)));
+    const std::optional<size_t> offset = error.OffsetIn(sql);
+    throw ParserException::SyntaxError(sql, error.what(), offset ? optional_idx(*offset) : optional_idx());
   }
   if (!script) return ParserOverrideResult();
 

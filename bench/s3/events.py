@@ -1,0 +1,26 @@
+"""The table of the benchmarks on MinIO: many tablets, and an id that says nothing of its tablet."""
+
+from pathlib import Path
+
+import duckdb
+
+import lamella
+from bench.s3.server import BUCKET
+
+LOCATION = f"s3://{BUCKET}/events"
+OFFLINE = {"autoinstall_known_extensions": False}
+
+
+def load(tablets: int, rows: int, cache: Path) -> None:
+    with lamella.connect(LOCATION, config=OFFLINE, cache_dir=str(cache), background=False) as con:
+        con.execute(f"""
+            CREATE TABLE events (user_id BIGINT, event_id UBIGINT, ts TIMESTAMP, note VARCHAR,
+                                 INDEX by_event (event_id) USING GLOBAL_POINT)
+            ENGINE = MergeTree ORDER BY (user_id, ts) DISTRIBUTED BY HASH(user_id) BUCKETS {tablets};
+            INSERT INTO events SELECT range // 10, hash(range), TIMESTAMP '2026-01-01' + to_seconds(range),
+                                      'event ' || range FROM range({rows});
+            OPTIMIZE TABLE events""")
+
+
+def event_id_of(row: int) -> int:
+    return int(duckdb.connect(config=OFFLINE).execute("SELECT hash(?::BIGINT)", [row]).fetchall()[0][0])

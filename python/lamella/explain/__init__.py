@@ -1,0 +1,1 @@
+"""`lamella explain`: runs a query, and draws what it read and skipped."""

@@ -1,0 +1,281 @@
+#include "adapter/catalog/alter_table.h"
+
+#include "adapter/catalog/create_table.h"
+#include "adapter/catalog/notes.h"
+#include "adapter/catalog/schema_editor.h"
+#include "adapter/catalog/schema_entry.h"
+#include "adapter/catalog/table_entry.h"
+#include "adapter/catalog/transaction.h"
+#include "adapter/values.h"
+#include "adapter/write/row_writer.h"
+#include "adapter/write/table_rows.h"
+#include "duckdb/parser/constraints/check_constraint.hpp"
+#include "duckdb/parser/parsed_data/comment_on_column_info.hpp"
+
+namespace lamella::adapter {
+namespace {
+
+/// One ALTER TABLE: edits to the definition, and what they ask of the rows that the table has.
+class Alteration {
+ public:
+  Alteration(ClientContext& context, LamellaTableEntry& table)
+      : context_(context), table_(table), editor_(context, table.schema, table.definition(), table.column_types()) {}
+
+  SchemaEditor& editor() { return editor_; }
+
+  /// False if the column exists and that is no error.
+  bool AddColumn(const dialect::AddColumn& action, LogicalType type) {
+    const dialect::ColumnDefinition& definition = action.column;
+    if (action.if_not_exists && editor_.FindColumn(definition.name) != nullptr) return false;
+    unique_ptr<Expression> value = make_uniq<BoundConstantExpression>(Value(type));
+    if (!definition.expression.empty()) value = BindOverOldRows(definition.expression);
+    if (type.id() == LogicalTypeId::ANY) type = value->GetReturnType();
+    value = BoundCastExpression::AddCastToType(context_, std::move(value), type);
+
+    std::optional<size_t> position;
+    if (action.first) position = 0;
+    if (!action.after.empty()) position = &editor_.GetColumn(action.after) - editor_.table().columns.data() + 1;
+    ColumnSchema& column = editor_.AddColumn(definition.name, type, position);
+    column.not_null = definition.not_null;
+    SchemaEditor::Annotate(column, definition);
+    editor_.SetExpression(column, RoleOf(definition.kind), definition.expression);
+    if (column.role == ColumnRole::kAlias) return true;
+    if (!value->IsFoldable()) {
+      new_values_[column.id] = std::move(value);
+      return true;
+    }
+    column.fill = ToScalar(ExpressionExecutor::EvaluateScalar(context_, *value));
+    if (column.not_null && !column.fill) {
+      Require("false", "NOT NULL constraint failed: " + table_.name + "." + column.name);
+    }
+    return true;
+  }
+
+  /// `conversion` is over the old columns.
+  void ChangeType(const std::string& name, const LogicalType& type, const std::string& conversion) {
+    if (editor_.GetColumn(name).role == ColumnRole::kAlias) RefuseAliasChange(name);
+    auto value = BoundCastExpression::AddCastToType(context_, BindOverOldRows(conversion), type);
+    const ColumnId old_id = editor_.GetColumn(name).id;
+    if (value->GetExpressionClass() == ExpressionClass::BOUND_REF &&
+        table_.ColumnAt(value->Cast<BoundReferenceExpression>().Index()).id == old_id &&
+        TypeToText(type) == editor_.GetColumn(name).sql_type) {
+      return;
+    }
+    editor_.ChangeType(name, type);
+    new_values_[editor_.GetColumn(name).id] = std::move(value);
+  }
+
+  void SetExpression(const std::string& name, ColumnRole role, const std::string& text) {
+    ColumnSchema& column = editor_.GetColumn(name);
+    if (column.role == ColumnRole::kAlias || role == ColumnRole::kAlias) RefuseAliasChange(name);
+    editor_.SetExpression(column, role, text);
+  }
+
+  void SetNotNull(const std::string& name) {
+    ColumnSchema& column = editor_.GetColumn(name);
+    if (std::exchange(column.not_null, true) || new_values_.contains(column.id)) return;
+    Require(SQLQuotedIdentifier(name) + " IS NOT NULL", "NOT NULL constraint failed: " + table_.name + "." + name);
+  }
+
+  void AddCheck(const std::string& condition) {
+    editor_.AddCheck(condition);
+    Require(condition, CheckFailure(table_, condition));
+  }
+
+  void Apply() {
+    TableSchema definition = editor_.Finish();
+    lamella::Transaction& engine = LamellaTransaction::Of(context_, table_.catalog).engine();
+    const auto before = table_.CurrentTable(context_);
+    for (const RowCheck& check : required_) CheckRows(context_, table_, *before, check);
+    if (!new_values_.empty()) {
+      Rewrite(engine, *before, std::move(definition));
+    } else if (!required_.empty()) {
+      engine.AlterTableExclusively(before->id, std::move(definition));
+    } else {
+      engine.AlterTable(before->id, std::move(definition));
+    }
+  }
+
+ private:
+  [[noreturn]] static void RefuseAliasChange(const std::string& name) {
+    throw BinderException("An ALIAS cannot be changed in place: drop column \"%s\" and add it again", name);
+  }
+
+  unique_ptr<Expression> BindOverOldRows(const std::string& text) {
+    return BindRowExpression(context_, table_.scope(), text).expression;
+  }
+
+  void Require(const std::string& condition, std::string failure) {
+    required_.push_back(BindCheck(context_, table_, condition, std::move(failure)));
+  }
+
+  void Rewrite(lamella::Transaction& engine, const Table& before, TableSchema definition) {
+    std::vector<unique_ptr<Expression>> values;
+    for (const ColumnSchema* column : VisibleColumns(definition)) {
+      if (const auto changed = new_values_.find(column->id); changed != new_values_.end()) {
+        values.push_back(std::move(changed->second));
+      } else if (const auto old = table_.LogicalIndexOf(column->id); old && column->role != ColumnRole::kAlias) {
+        values.push_back(make_uniq<BoundReferenceExpression>(table_.TypeOf(column->id), *old));
+      } else {
+        values.emplace_back();
+      }
+    }
+    try {
+      engine.Truncate(before.id);
+      engine.AlterTableExclusively(before.id, std::move(definition));
+      const auto& after =
+          table_.schema.Cast<LamellaSchemaEntry>().EntryOf(context_, *engine.View()->GetTable(before.id));
+      CopyRows(context_, table_, before, RowRecipe(context_, after, std::move(values)));
+    } catch (const Exception& exception) {
+      // DuckDB lets a transaction go on after some kinds of error, and this one must not: it has lost its rows.
+      const ErrorData error(exception);
+      if (Exception::InvalidatesTransaction(error.Type())) throw;
+      throw InvalidInputException(error.RawMessage());
+    }
+  }
+
+  ClientContext& context_;
+  LamellaTableEntry& table_;
+  SchemaEditor editor_;
+  /// Columns whose values must be computed from each old row, which rewrites the table.
+  std::map<ColumnId, unique_ptr<Expression>> new_values_;
+  std::vector<RowCheck> required_;
+};
+
+const std::string& WholeColumn(const vector<Identifier>& path) {
+  if (path.size() != 1) throw NotImplementedException("Lamella cannot alter a field: change the type of %s", path[0]);
+  return path[0].GetIdentifierName();
+}
+
+void AddNativeColumn(Alteration& alteration, const AddColumnInfo& info) {
+  const ColumnDefinition& native = info.new_column;
+  if (info.add_column_constraints.add_unique) throw BinderException("Lamella does not enforce a UNIQUE constraint");
+  dialect::AddColumn action;
+  action.if_not_exists = info.if_column_not_exists;
+  action.column.name = native.Name().GetIdentifierName();
+  action.column.not_null = info.add_column_constraints.add_not_null;
+  if (native.Generated()) {
+    action.column.kind = dialect::ColumnDefinition::Kind::kAlias;
+    action.column.expression = native.GeneratedExpression().ToString();
+  } else if (native.HasDefaultValue()) {
+    action.column.expression = native.DefaultValue().ToString();
+  }
+  alteration.AddColumn(action, native.Type());
+}
+
+void AlterNatively(Alteration& alteration, AlterTableInfo& info) {
+  SchemaEditor& editor = alteration.editor();
+  switch (info.alter_table_type) {
+    case AlterTableType::ADD_COLUMN:
+      AddNativeColumn(alteration, info.Cast<AddColumnInfo>());
+      return;
+    case AlterTableType::RENAME_COLUMN: {
+      const auto& rename = info.Cast<RenameColumnInfo>();
+      editor.RenameColumn(rename.old_name.GetIdentifierName(), rename.new_name.GetIdentifierName());
+      return;
+    }
+    case AlterTableType::REMOVE_COLUMN: {
+      const auto& drop = info.Cast<RemoveColumnInfo>();
+      const std::string& name = drop.removed_column.GetIdentifierName();
+      if (!drop.if_column_exists || editor.FindColumn(name) != nullptr) editor.DropColumn(name);
+      return;
+    }
+    case AlterTableType::ALTER_COLUMN_TYPE: {
+      const auto& change = info.Cast<ChangeColumnTypeInfo>();
+      alteration.ChangeType(WholeColumn(change.column_path), change.target_type, change.expression->ToString());
+      return;
+    }
+    case AlterTableType::SET_DEFAULT: {
+      const auto& change = info.Cast<SetDefaultInfo>();
+      alteration.SetExpression(WholeColumn(change.column_path), ColumnRole::kOrdinary,
+                               change.expression ? change.expression->ToString() : "");
+      return;
+    }
+    case AlterTableType::SET_NOT_NULL:
+      alteration.SetNotNull(WholeColumn(info.Cast<SetNotNullInfo>().column_path));
+      return;
+    case AlterTableType::DROP_NOT_NULL:
+      editor.GetColumn(WholeColumn(info.Cast<DropNotNullInfo>().column_path)).not_null = false;
+      return;
+    case AlterTableType::ADD_CONSTRAINT: {
+      const Constraint& constraint = *info.Cast<AddConstraintInfo>().constraint;
+      if (constraint.type != ConstraintType::CHECK) {
+        throw BinderException("Lamella does not enforce %s", constraint.ToString());
+      }
+      alteration.AddCheck(constraint.Cast<CheckConstraint>().expression->ToString());
+      return;
+    }
+    case AlterTableType::SET_PARTITIONED_BY:
+    case AlterTableType::SET_SORTED_BY:
+      throw NotImplementedException("A table's keys cannot change: use CREATE OR REPLACE TABLE … AS");
+    default:
+      throw NotImplementedException("Lamella does not support %s", info.ToString());
+  }
+}
+
+}  // namespace
+
+void AlterTable(ClientContext& context, LamellaTableEntry& table, AlterInfo& info) {
+  Alteration alteration(context, table);
+  if (info.type == AlterType::SET_COMMENT) {
+    SetComment(alteration.editor().table().notes, info.Cast<SetCommentInfo>().comment_value);
+  } else if (info.type == AlterType::SET_COLUMN_COMMENT) {
+    const auto& comment = info.Cast<SetColumnCommentInfo>();
+    SetComment(alteration.editor().GetColumn(comment.column_name.GetIdentifierName()).notes, comment.comment_value);
+  } else if (info.type == AlterType::ALTER_TABLE) {
+    AlterNatively(alteration, info.Cast<AlterTableInfo>());
+  } else {
+    throw NotImplementedException("Lamella does not support %s", info.ToString());
+  }
+  alteration.Apply();
+}
+
+void AlterTable(ClientContext& context, LamellaTableEntry& table, const dialect::AddColumn& action) {
+  const std::string& type = action.column.type;
+  Alteration alteration(context, table);
+  if (alteration.AddColumn(action, type.empty() ? LogicalType::ANY : TypeOfText(context, table.schema, type))) {
+    alteration.Apply();
+  }
+}
+
+void AlterTable(ClientContext& context, LamellaTableEntry& table, const dialect::ModifyColumn& action) {
+  const dialect::ColumnDefinition& column = action.column;
+  Alteration alteration(context, table);
+  if (action.if_exists && alteration.editor().FindColumn(column.name) == nullptr) return;
+  SchemaEditor::Annotate(alteration.editor().GetColumn(column.name), column);
+  if (!column.type.empty()) {
+    alteration.ChangeType(column.name, TypeOfText(context, table.schema, column.type),
+                          SQLQuotedIdentifier::ToString(column.name));
+  }
+  if (!column.expression.empty()) alteration.SetExpression(column.name, RoleOf(column.kind), column.expression);
+  if (column.not_null) alteration.SetNotNull(column.name);
+  alteration.Apply();
+}
+
+void AlterTable(ClientContext& context, LamellaTableEntry& table, const dialect::AddIndex& action) {
+  if (action.if_not_exists && !IndexesNamed(table.definition(), action.index.name).empty()) return;
+  Alteration alteration(context, table);
+  alteration.editor().AddIndex(action.index);
+  alteration.Apply();
+}
+
+void AlterTable(ClientContext& context, LamellaTableEntry& table, const dialect::DropIndex& action) {
+  if (action.if_exists && IndexesNamed(table.definition(), action.name).empty()) return;
+  Alteration alteration(context, table);
+  alteration.editor().DropIndex(action.name);
+  alteration.Apply();
+}
+
+void AlterTable(ClientContext& context, LamellaTableEntry& table, const dialect::ModifySettings& action) {
+  Alteration alteration(context, table);
+  alteration.editor().ApplySettings(action.settings);
+  alteration.Apply();
+}
+
+void AlterTable(ClientContext& context, LamellaTableEntry& table, const dialect::ModifyTtl& action) {
+  Alteration alteration(context, table);
+  alteration.editor().SetTtl(action.ttl);
+  alteration.Apply();
+}
+
+}  // namespace lamella::adapter

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "adapter/catalog/stored_expression.h"
+#include "adapter/host.h"
+#include "dialect/table_definition.h"
+
+namespace lamella::adapter {
+
+/// An index on a tuple is one index for each expression, and they all answer to its name.
+std::vector<IndexId> IndexesNamed(const TableSchema& table, const std::string& name);
+
+/// Builds or changes a table's definition, binding each expression as it is added. Nothing is stored here, so after an
+/// exception the editor is simply dropped.
+class SchemaEditor {
+ public:
+  SchemaEditor(ClientContext& context, SchemaCatalogEntry& schema, TableSchema table, ColumnTypes types)
+      : context_(context), schema_(schema), table_(std::move(table)), types_(std::move(types)) {}
+
+  TableSchema& table() { return table_; }
+  ExpressionScope scope() const { return {table_, types_, schema_}; }
+  const LogicalType& TypeOf(ColumnId column) const { return types_.at(column); }
+
+  // A reference to a column lasts until a column, hidden or not, is added or dropped.
+  ColumnSchema* FindColumn(const std::string& name);
+  ColumnSchema& GetColumn(const std::string& name);
+  /// At the end, unless `position` in `table().columns` is given.
+  ColumnSchema& AddColumn(const std::string& name, const LogicalType& type, std::optional<size_t> position = {});
+  /// Sets the default or the computation. `text` is empty for an ordinary column without default.
+  void SetExpression(ColumnSchema& column, ColumnRole role, const std::string& text);
+  /// Sets what `definition` has of codec and comment.
+  static void Annotate(ColumnSchema& column, const dialect::ColumnDefinition& definition);
+  void RenameColumn(const std::string& from, const std::string& to);
+  void DropColumn(const std::string& name);
+  /// The column, and the hidden columns and indexes that depend on it, get new ids: old parts hold none of them.
+  void ChangeType(const std::string& name, const LogicalType& type);
+
+  /// The stored column that holds an expression's values: the one that it names, or a hidden one.
+  const ColumnSchema& ColumnFor(const std::string& expression);
+  void AddIndex(const dialect::IndexDefinition& index);
+  void DropIndex(const std::string& name);
+  /// Empty for none.
+  void SetTtl(const std::string& expression);
+  void AddCheck(const std::string& condition);
+  void ApplySettings(const dialect::Settings& settings);
+
+  /// Checks the whole definition.
+  TableSchema Finish();
+
+ private:
+  void SetType(ColumnSchema& column, const LogicalType& type);
+  void SetSources(ColumnSchema& column, const std::set<ColumnId>& reads) const;
+  /// Binds a column that is computed from others.
+  std::optional<BoundText> BindColumn(const ColumnSchema& column) const;
+  void AimIndex(IndexSpec& index, const std::string& expression);
+  /// What needs the column's stored values, for a message. Empty if nothing does.
+  std::string UseOf(ColumnId column) const;
+  void Renumber(ColumnSchema& column);
+  void CheckKeyTypes() const;
+  void CheckForCycles() const;
+
+  ClientContext& context_;
+  SchemaCatalogEntry& schema_;
+  TableSchema table_;
+  ColumnTypes types_;
+};
+
+}  // namespace lamella::adapter

@@ -1,0 +1,258 @@
+#include "adapter/catalog/schema_entry.h"
+
+#include "adapter/catalog/alter_table.h"
+#include "adapter/catalog/catalog.h"
+#include "adapter/catalog/create_table.h"
+#include "adapter/catalog/notes.h"
+#include "adapter/catalog/objects.h"
+#include "adapter/catalog/schema_editor.h"
+#include "adapter/catalog/table_entry.h"
+#include "adapter/catalog/transaction.h"
+#include "adapter/errors.h"
+#include "adapter/parser/final.h"
+#include "duckdb/catalog/catalog_entry/index_catalog_entry.hpp"
+#include "duckdb/parser/parsed_data/comment_on_column_info.hpp"
+#include "duckdb/parser/parsed_data/create_function_info.hpp"
+#include "duckdb/parser/parsed_data/create_index_info.hpp"
+#include "duckdb/parser/parsed_data/create_sequence_info.hpp"
+#include "duckdb/parser/parsed_data/create_type_info.hpp"
+#include "duckdb/parser/parsed_data/drop_info.hpp"
+#include "duckdb/planner/parsed_data/bound_create_table_info.hpp"
+
+namespace lamella::adapter {
+namespace {
+
+/// An index is part of its table's definition. This lets `DROP INDEX i` find the table.
+class IndexEntry : public IndexCatalogEntry {
+ public:
+  IndexEntry(LamellaTableEntry& table, CreateIndexInfo& info)
+      : IndexCatalogEntry(table.catalog, table.schema, info), table_(table) {}
+
+  LamellaTableEntry& table() const { return table_; }
+  Identifier GetSchemaName() const override { return schema.name; }
+  Identifier GetTableName() const override { return table_.name; }
+
+ private:
+  LamellaTableEntry& table_;
+};
+
+bool IsRelation(CatalogType type) { return type == CatalogType::TABLE_ENTRY || type == CatalogType::VIEW_ENTRY; }
+
+}  // namespace
+
+LamellaTransaction& LamellaSchemaEntry::Current(ClientContext& context) {
+  return LamellaTransaction::Of(context, catalog);
+}
+
+LamellaTableEntry& LamellaSchemaEntry::EntryOf(ClientContext& context, const Table& table) {
+  const auto entry = catalog.Cast<LamellaCatalog>().CachedEntry(
+      {this, CatalogType::TABLE_ENTRY, table.name}, table.schema,
+      [&]() -> unique_ptr<CatalogEntry> { return LamellaTableEntry::Load(context, *this, table); });
+  return Current(context).Keep(entry).Cast<LamellaTableEntry>();
+}
+
+CatalogEntry& LamellaSchemaEntry::EntryOf(ClientContext& context, const std::shared_ptr<const CatalogObject>& object) {
+  return Current(context).Keep(catalog.Cast<LamellaCatalog>().CachedEntry(
+      {this, TypeOfObject(*object), object->name}, object, [&] { return LoadObject(context, *this, *object); }));
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::Find(ClientContext& context, CatalogType kind,
+                                                    const std::string& entry_name) {
+  if (kind == CatalogType::INDEX_ENTRY) return FindIndex(context, entry_name);
+  const auto view = Current(context).View();
+  if (IsRelation(kind)) {
+    if (const auto table = view->FindTable(name.GetIdentifierName(), entry_name)) return &EntryOf(context, *table);
+  }
+  const auto object = view->FindObject(ObjectKindFor(kind), name.GetIdentifierName(), entry_name);
+  return object ? &EntryOf(context, object) : nullptr;
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::FindIndex(ClientContext& context, const std::string& index_name) {
+  const auto view = Current(context).View();
+  std::shared_ptr<const Table> owner;
+  for (const auto& table : view->tables) {
+    if (name != table->schema_name || IndexesNamed(*table->schema, index_name).empty()) continue;
+    if (owner) {
+      throw CatalogException("Both \"%s\" and \"%s\" have an index \"%s\": write DROP INDEX … ON table", owner->name,
+                             table->name, index_name);
+    }
+    owner = table;
+  }
+  if (!owner) return nullptr;
+  CreateIndexInfo info;
+  info.SetIndexName(Identifier(index_name));
+  return &Current(context).Keep(std::make_shared<IndexEntry>(EntryOf(context, *owner), info));
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::LookupEntry(CatalogTransaction transaction,
+                                                           const EntryLookupInfo& lookup) {
+  if (!transaction.HasContext()) return nullptr;
+  const auto entry = Find(transaction.GetContext(), lookup.GetCatalogType(), lookup.GetEntryName());
+  if (entry && IsRelation(entry->type) && lookup.GetAtClause() && !IsFinalLookup(lookup)) {
+    throw BinderException("Lamella has no time travel, so %s cannot be read AT another time", entry->name);
+  }
+  return entry;
+}
+
+void LamellaSchemaEntry::Scan(ClientContext& context, CatalogType kind,
+                              const std::function<void(CatalogEntry&)>& callback) {
+  const auto view = Current(context).View();
+  for (const auto& table : view->tables) {
+    if (IsRelation(kind) && name == table->schema_name) callback(EntryOf(context, *table));
+  }
+  for (const auto& object : view->objects) {
+    if (object->kind == ObjectKindFor(kind) && name == object->schema_name) callback(EntryOf(context, object));
+  }
+}
+
+void LamellaSchemaEntry::Scan(CatalogType /*kind*/, const std::function<void(CatalogEntry&)>& /*callback*/) {
+  throw NotImplementedException("A Lamella schema can be listed only within a transaction");
+}
+
+bool LamellaSchemaEntry::MayCreate(ClientContext& context, const CreateInfo& info,
+                                   optional_ptr<CatalogEntry>& existing) {
+  const Identifier& entry_name = info.GetQualifiedName().Name();
+  existing = Find(context, info.type, entry_name.GetIdentifierName());
+  if (!existing) return true;
+  if (info.on_conflict == OnCreateConflict::IGNORE_ON_CONFLICT) return false;
+  if (info.on_conflict != OnCreateConflict::REPLACE_ON_CONFLICT) {
+    throw CatalogException::EntryAlreadyExists(existing->type, entry_name);
+  }
+  if (existing->type != info.type) {
+    throw CatalogException("Existing object %s is of type %s, trying to replace with type %s", entry_name,
+                           CatalogTypeToString(existing->type), CatalogTypeToString(info.type));
+  }
+  return true;
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::CreateTable(CatalogTransaction transaction, BoundCreateTableInfo& info) {
+  ClientContext& context = transaction.GetContext();
+  optional_ptr<CatalogEntry> existing;
+  if (!MayCreate(context, info.Base(), existing)) return nullptr;
+  return Guarded([&] {
+    TableSchema definition = DefineTable(context, *this, info.Base());
+    if (existing) Drop(context, *existing);
+    lamella::Transaction& engine = Current(context).engine();
+    const TableId id = engine.CreateTable(name.GetIdentifierName(), info.Base().GetTableName().GetIdentifierName(),
+                                          std::move(definition));
+    return &EntryOf(context, *engine.View()->GetTable(id));
+  });
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::CreateObject(ClientContext& context, const CreateInfo& info) {
+  optional_ptr<CatalogEntry> existing;
+  if (!MayCreate(context, info, existing)) return nullptr;
+  const CatalogObject object = SaveObject(*this, info);
+  // What cannot be read back must not be stored: it would fail every listing of the schema.
+  LoadObject(context, *this, object);
+  Guarded([&] { Current(context).engine().PutObject(object); });
+  return Find(context, info.type, object.name);
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::CreateView(CatalogTransaction transaction, CreateViewInfo& info) {
+  return CreateObject(transaction.GetContext(), info);
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::CreateFunction(CatalogTransaction transaction,
+                                                              CreateFunctionInfo& info) {
+  return CreateObject(transaction.GetContext(), info);
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::CreateSequence(CatalogTransaction transaction,
+                                                              CreateSequenceInfo& info) {
+  return CreateObject(transaction.GetContext(), info);
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::CreateType(CatalogTransaction transaction, CreateTypeInfo& info) {
+  return CreateObject(transaction.GetContext(), info);
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::CreateIndex(CatalogTransaction /*transaction*/, CreateIndexInfo& info,
+                                                           TableCatalogEntry& /*table*/) {
+  throw NotImplementedException("Lamella has no index of type %s", info.index_type);
+}
+
+void LamellaSchemaEntry::Drop(ClientContext& context, CatalogEntry& entry) {
+  const std::string& entry_name = entry.name.GetIdentifierName();
+  lamella::Transaction& engine = Current(context).engine();
+  if (entry.type == CatalogType::INDEX_ENTRY) {
+    AlterTable(context, entry.Cast<IndexEntry>().table(), dialect::DropIndex{.name = entry_name});
+  } else if (entry.type == CatalogType::TABLE_ENTRY) {
+    engine.DropTable(entry.Cast<LamellaTableEntry>().table_id());
+  } else {
+    engine.DropObject(ObjectKindFor(entry.type), name.GetIdentifierName(), entry_name);
+  }
+  catalog.Cast<LamellaCatalog>().ForgetEntry({this, entry.type, entry_name});
+}
+
+void LamellaSchemaEntry::DropEntry(ClientContext& context, DropInfo& info) {
+  auto entry = Find(context, info.type, info.GetQualifiedName().Name().GetIdentifierName());
+  if (!entry) return;
+  if (entry->type != info.type) {
+    throw CatalogException("Existing object %s is of type %s, trying to drop type %s", entry->name,
+                           CatalogTypeToString(entry->type), CatalogTypeToString(info.type));
+  }
+  Guarded([&] { Drop(context, *entry); });
+}
+
+void LamellaSchemaEntry::RequireFreeName(ClientContext& context, const CatalogEntry& renamed,
+                                         const Identifier& new_name) {
+  if (new_name != renamed.name && Find(context, CatalogType::TABLE_ENTRY, new_name.GetIdentifierName())) {
+    throw CatalogException("Could not rename %s to %s: another entry with this name already exists!", renamed.name,
+                           new_name);
+  }
+}
+
+namespace {
+
+/// The new name if `info` renames a table or a view.
+std::optional<Identifier> NewNameIn(AlterInfo& info) {
+  if (info.type == AlterType::ALTER_VIEW) return info.Cast<RenameViewInfo>().new_view_name;
+  if (info.type == AlterType::ALTER_TABLE &&
+      info.Cast<AlterTableInfo>().alter_table_type == AlterTableType::RENAME_TABLE) {
+    return info.Cast<RenameTableInfo>().new_table_name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void LamellaSchemaEntry::AlterObject(ClientContext& context, CatalogEntry& entry, AlterInfo& info) {
+  lamella::Transaction& engine = Current(context).engine();
+  const auto stored =
+      engine.View()->FindObject(ObjectKindFor(entry.type), name.GetIdentifierName(), entry.name.GetIdentifierName());
+  const auto new_name = NewNameIn(info);
+  if (!stored || (!new_name && info.type != AlterType::SET_COMMENT)) {
+    throw NotImplementedException("Lamella does not support this change to %s %s", CatalogTypeToString(entry.type),
+                                  entry.name);
+  }
+  CatalogObject object = *stored;
+  if (new_name) {
+    Drop(context, entry);
+    object.name = new_name->GetIdentifierName();
+  } else {
+    SetComment(object.notes, info.Cast<SetCommentInfo>().comment_value);
+  }
+  engine.PutObject(std::move(object));
+}
+
+void LamellaSchemaEntry::Alter(CatalogTransaction transaction, AlterInfo& info) {
+  ClientContext& context = transaction.GetContext();
+  auto entry = Find(context, info.GetCatalogType(), info.GetQualifiedName().Name().GetIdentifierName());
+  if (!entry) throw CatalogException("%s does not exist", info.GetQualifiedName().Name());
+  const auto new_name = NewNameIn(info);
+  if (new_name) RequireFreeName(context, *entry, *new_name);
+  Guarded([&] {
+    if (entry->type != CatalogType::TABLE_ENTRY) {
+      AlterObject(context, *entry, info);
+    } else if (info.type == AlterType::ALTER_VIEW) {
+      throw CatalogException("%s is a table: use ALTER TABLE", entry->name);
+    } else if (new_name) {
+      Current(context).engine().RenameTable(entry->Cast<LamellaTableEntry>().table_id(), new_name->GetIdentifierName());
+    } else {
+      AlterTable(context, entry->Cast<LamellaTableEntry>(), info);
+    }
+  });
+}
+
+}  // namespace lamella::adapter

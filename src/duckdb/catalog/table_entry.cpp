@@ -1,0 +1,172 @@
+#include "adapter/catalog/table_entry.h"
+
+#include "adapter/catalog/catalog.h"
+#include "adapter/catalog/create_table.h"
+#include "adapter/catalog/notes.h"
+#include "adapter/catalog/transaction.h"
+#include "adapter/errors.h"
+#include "adapter/parser/final.h"
+#include "adapter/scan/table_scan.h"
+#include "adapter/write/row_writer.h"
+#include "duckdb/parser/constraints/check_constraint.hpp"
+#include "duckdb/parser/constraints/not_null_constraint.hpp"
+#include "duckdb/parser/expression/cast_expression.hpp"
+#include "duckdb/planner/operator/logical_update.hpp"
+#include "duckdb/storage/table_storage_info.hpp"
+
+namespace lamella::adapter {
+namespace {
+
+/// EXPORT DATABASE writes a table's `ToString`, and DuckDB's own knows nothing of keys and indexes.
+class ExportedTable : public CreateTableInfo {
+ public:
+  explicit ExportedTable(std::string statement) : statement_(std::move(statement)) {}
+  string ToString() const override { return statement_; }
+
+ private:
+  std::string statement_;
+};
+
+ColumnDefinition DescribeColumn(ClientContext& context, const ColumnSchema& column, const LogicalType& type,
+                                bool generated) {
+  if (generated) {
+    return {Identifier(column.name), type,
+            make_uniq<CastExpression>(type, ParseStoredExpression(context, column.expression)),
+            TableColumnType::GENERATED};
+  }
+  ColumnDefinition definition(Identifier(column.name), type);
+  if (column.notes.contains(kComputedDefaultNote)) {
+    definition.SetDefaultValue(ComputedDefaultMarker(context, column.expression));
+  } else if (column.role == ColumnRole::kOrdinary && !column.expression.empty()) {
+    definition.SetDefaultValue(ParseStoredExpression(context, column.expression));
+  }
+  return definition;
+}
+
+unique_ptr<LamellaTableEntry> MakeTableEntry(ClientContext& context, SchemaCatalogEntry& parent, const Table& table,
+                                             const ColumnTypes& types, unique_ptr<LamellaTableEntry> stored) {
+  CreateTableInfo info(parent, Identifier(table.name));
+  info.comment = CommentOf(table.schema->notes);
+  for (const ColumnSchema* column : VisibleColumns(*table.schema)) {
+    const bool generated = column->role == ColumnRole::kAlias || (stored && column->role == ColumnRole::kMaterialized);
+    if (column->not_null && !generated) {
+      info.constraints.push_back(make_uniq<NotNullConstraint>(LogicalIndex(info.columns.LogicalColumnCount())));
+    }
+    ColumnDefinition definition = DescribeColumn(context, *column, types.at(column->id), generated);
+    definition.SetComment(CommentOf(column->notes));
+    info.columns.AddColumn(std::move(definition));
+  }
+  for (const std::string& check : ListOf(table.schema->notes, kCheckList)) {
+    info.constraints.push_back(make_uniq<CheckConstraint>(ParseStoredExpression(context, check)));
+  }
+  return make_uniq<LamellaTableEntry>(parent, info, table, types, std::move(stored));
+}
+
+}  // namespace
+
+LamellaTableEntry::LamellaTableEntry(SchemaCatalogEntry& parent, CreateTableInfo& info, const Table& table,
+                                     ColumnTypes types, unique_ptr<LamellaTableEntry> stored)
+    : TableCatalogEntry(parent.ParentCatalog(), parent, info),
+      table_id_(table.id),
+      definition_(table.schema),
+      columns_(std::move(info.columns)),
+      visible_(VisibleColumns(*definition_)),
+      types_(std::move(types)),
+      stored_(std::move(stored)) {}
+
+unique_ptr<LamellaTableEntry> LamellaTableEntry::Load(ClientContext& context, SchemaCatalogEntry& parent,
+                                                      const Table& table) {
+  std::map<std::string, LogicalType> parsed;
+  ColumnTypes types;
+  bool has_materialized = false;
+  for (const ColumnSchema& column : table.schema->columns) {
+    if (!parsed.contains(column.sql_type)) parsed[column.sql_type] = TypeOfText(context, parent, column.sql_type);
+    types[column.id] = parsed[column.sql_type];
+    has_materialized = has_materialized || column.role == ColumnRole::kMaterialized;
+  }
+  auto entry = MakeTableEntry(context, parent, table, types, nullptr);
+  if (has_materialized) entry = MakeTableEntry(context, parent, table, types, std::move(entry));
+  return entry;
+}
+
+std::shared_ptr<const Table> LamellaTableEntry::CurrentTable(ClientContext& context) const {
+  return Guarded([&] { return LamellaTransaction::Of(context, catalog).View()->GetTable(table_id_); });
+}
+
+uint64_t LamellaTableEntry::TakeSnapshotRequests(ClientContext& context) const {
+  return LamellaTransaction::Of(context, catalog).TakeSnapshotRequests();
+}
+
+bool LamellaTableEntry::IsOnCluster(ClientContext& context) const {
+  return catalog.Cast<LamellaCatalog>().cluster() && !LamellaTransaction::Of(context, catalog).engine().HasChanges();
+}
+
+std::optional<idx_t> LamellaTableEntry::LogicalIndexOf(ColumnId column) const {
+  const auto found = std::ranges::find(visible_, column, &ColumnSchema::id);
+  if (found == visible_.end()) return std::nullopt;
+  return found - visible_.begin();
+}
+
+const Expression& LamellaTableEntry::HiddenExpression(ClientContext& context, const ColumnSchema& column) const {
+  const std::scoped_lock lock(hidden_mutex_);
+  auto& expression = hidden_expressions_[column.id];
+  if (!expression) expression = BindStoredExpression(context, *this, column);
+  return *expression;
+}
+
+unique_ptr<BaseStatistics> LamellaTableEntry::GetStatistics(ClientContext& /*context*/, column_t /*column*/) {
+  return nullptr;
+}
+
+TableFunction LamellaTableEntry::GetScanFunction(ClientContext& context, unique_ptr<FunctionData>& bind_data) {
+  return MakeTableScan(context, stored_ ? *stored_ : *this, false, bind_data);
+}
+
+TableFunction LamellaTableEntry::GetScanFunction(ClientContext& context, unique_ptr<FunctionData>& bind_data,
+                                                 const EntryLookupInfo& lookup) {
+  const bool final = IsFinalLookup(lookup);
+  if (final && !definition_->replacing) {
+    throw BinderException("FINAL needs a ReplacingMergeTree table, and %s is not one", name);
+  }
+  return MakeTableScan(context, stored_ ? *stored_ : *this, final, bind_data);
+}
+
+TableStorageInfo LamellaTableEntry::GetStorageInfo(ClientContext& context) {
+  TableStorageInfo info;
+  info.cardinality = CurrentTable(context)->LiveRows();
+  return info;
+}
+
+void LamellaTableEntry::BindUpdateConstraints(Binder& /*binder*/, LogicalGet& get, LogicalProjection& projection,
+                                              LogicalUpdate& update, ClientContext& /*context*/) {
+  std::set<ColumnId> changed;
+  for (const PhysicalIndex index : update.columns) {
+    const ColumnSchema& column = ColumnAt(columns_.PhysicalToLogical(index).index);
+    if (column.role == ColumnRole::kMaterialized) {
+      throw BinderException("Cannot update \"%s\", which is a MATERIALIZED column", column.name);
+    }
+    changed.insert(column.id);
+  }
+  // An update writes whole rows. What it does not supply, the writer computes again.
+  const std::set<ColumnId> stale = MaterializedFrom(*definition_, changed);
+  physical_index_set_t supplied;
+  for (const ColumnDefinition& column : columns_.Physical()) {
+    if (!stale.contains(ColumnAt(column.Logical().index).id)) supplied.insert(column.Physical());
+  }
+  LogicalUpdate::BindExtraColumns(*this, get, projection, update, supplied);
+  update.update_is_del_and_insert = true;
+}
+
+unique_ptr<CreateInfo> LamellaTableEntry::GetInfo() const {
+  const auto native = TableCatalogEntry::GetInfo();
+  auto info = make_uniq<ExportedTable>(ToSQL());
+  native->CopyProperties(*info);
+  info->SetQualifiedName(native->GetQualifiedName());
+  info->columns = std::move(native->Cast<CreateTableInfo>().columns);
+  info->constraints = std::move(native->Cast<CreateTableInfo>().constraints);
+  return info;
+}
+
+string LamellaTableEntry::ToSQL() const { return CreateTableStatement(*this); }
+
+}  // namespace lamella::adapter

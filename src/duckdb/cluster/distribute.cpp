@@ -1,0 +1,180 @@
+#include "adapter/cluster/distribute.h"
+
+#include "adapter/cluster/fragment.h"
+#include "adapter/cluster/remote_scan.h"
+#include "adapter/optimizer/plan_walk.h"
+#include "adapter/optimizer/scan_hints.h"
+#include "duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp"
+#include "duckdb/function/function_binder.hpp"
+#include "duckdb/function/scalar/generic_common.hpp"
+#include "duckdb/planner/operator/logical_aggregate.hpp"
+#include "duckdb/planner/operator/logical_extension_operator.hpp"
+#include "duckdb/planner/operator/logical_top_n.hpp"
+
+namespace lamella::adapter {
+namespace {
+
+/// Gives its child's columns the bindings that the operators above know them by.
+class LogicalRebinding : public LogicalExtensionOperator {
+ public:
+  LogicalRebinding(unique_ptr<LogicalOperator> child, vector<ColumnBinding> bindings) : bindings_(std::move(bindings)) {
+    AddChild(std::move(child));
+  }
+
+  string GetName() const override { return "FROM_WORKERS"; }
+  string GetExtensionName() const override { return "lamella"; }
+  bool SupportSerialization() const override { return false; }
+  vector<ColumnBinding> GetColumnBindings() override { return bindings_; }
+  PhysicalOperator& CreatePlan(ClientContext& /*context*/, PhysicalPlanGenerator& planner) override {
+    return planner.CreatePlan(*children[0]);
+  }
+
+ protected:
+  void ResolveTypes() override { types = children[0]->types; }
+
+ private:
+  vector<ColumnBinding> bindings_;
+};
+
+/// The cluster's scan that feeds `op` through filters and, if allowed, projections. Else null.
+LogicalGet* ScanOfChain(LogicalOperator& op, bool with_projections) {
+  if (const ScanBindData* scan = ScanBindData::Of(op)) return scan->on_cluster ? &op.Cast<LogicalGet>() : nullptr;
+  const bool is_link = op.type == LogicalOperatorType::LOGICAL_FILTER ||
+                       (with_projections && op.type == LogicalOperatorType::LOGICAL_PROJECTION);
+  return is_link && !op.HasVolatileExpressions() ? ScanOfChain(*op.children[0], with_projections) : nullptr;
+}
+
+std::string_view NameOfAggregate(const Expression& aggregate) {
+  return aggregate.Cast<BoundAggregateExpression>().Function().GetName().GetIdentifierName();
+}
+
+bool IsCount(const Expression& aggregate) { return IsOneOf(NameOfAggregate(aggregate), {"count_star", "count"}); }
+bool IsExtreme(const Expression& aggregate) { return IsOneOf(NameOfAggregate(aggregate), {"min", "max"}); }
+
+/// Whether it can be computed for shares of the rows, in any order, and then combined.
+bool IsDivisible(const unique_ptr<Expression>& expression) {
+  const auto& aggregate = expression->Cast<BoundAggregateExpression>();
+  if (aggregate.IsDistinct() || aggregate.GetOrderBys() || aggregate.IsVolatile() ||
+      aggregate.StateExportMode() != AggregateStateExportMode::NONE) {
+    return false;
+  }
+  if (IsExtreme(aggregate)) return aggregate.GetChildren().size() == 1 && IsComparable(aggregate.GetReturnType());
+  return IsCount(aggregate) || (aggregate.Function().HasGetStateTypeCallback() &&
+                                IsOneOf(NameOfAggregate(aggregate),
+                                        {"sum", "sum_no_overflow", "avg", "count_if", "bool_and", "bool_or", "stddev",
+                                         "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop"}));
+}
+
+class Distributor {
+ public:
+  explicit Distributor(Optimizer& optimizer) : optimizer_(optimizer), context_(optimizer.context) {}
+
+  void Visit(unique_ptr<LogicalOperator>& op) {
+    if (ScanOfChain(*op, false) != nullptr && Ship(op, false)) return;
+    // A recursive query starts its scans many times.
+    if (op->type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE) return;
+    if (op->children.size() == 1 && ScanOfChain(*op->children[0], true) != nullptr && !op->HasVolatileExpressions()) {
+      if (op->type == LogicalOperatorType::LOGICAL_TOP_N && ShipTopN(op->Cast<LogicalTopN>())) return;
+      if (op->type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY && ShipAggregate(op)) return;
+    }
+    for (auto& child : op->children) Visit(child);
+  }
+
+ private:
+  /// Replaces the chain at `top` with what its workers send. False, with nothing changed, if it cannot travel.
+  bool Ship(unique_ptr<LogicalOperator>& top, bool reduces) {
+    unique_ptr<LogicalOperator>* bottom = &top;
+    while (!(*bottom)->children.empty()) bottom = &(*bottom)->children[0];
+    auto& get = (*bottom)->Cast<LogicalGet>();
+    std::string operators;
+    try {
+      operators = EncodeOperators(top, get);
+    } catch (const Exception&) {
+      return false;
+    }
+    top->ResolveOperatorTypes();
+    vector<ColumnBinding> bindings = top->GetColumnBindings();
+    get.SetEstimatedCardinality(top->EstimateCardinality(context_));
+    MakeScanRemote(context_, get, std::move(operators), vector<LogicalType>(top->types), reduces);
+    top = make_uniq<LogicalRebinding>(std::move(*bottom), std::move(bindings));
+    return true;
+  }
+
+  /// Puts `partial` between `parent` and its child, and ships it.
+  bool ShipBelow(LogicalOperator& parent, unique_ptr<LogicalOperator> partial) {
+    partial->AddChild(std::move(parent.children[0]));
+    const bool shipped = Ship(partial, true);
+    parent.children[0] = shipped ? std::move(partial) : std::move(partial->children[0]);
+    return shipped;
+  }
+
+  bool ShipTopN(LogicalTopN& top) {
+    vector<BoundOrderByNode> orders;
+    for (const BoundOrderByNode& order : top.orders) orders.push_back(order.Copy());
+    return ShipBelow(top, make_uniq<LogicalTopN>(std::move(orders), top.limit + top.offset, 0));
+  }
+
+  unique_ptr<Expression> Combining(const Expression& original, const LogicalType& partial_type, ColumnBinding partial) {
+    if (IsCount(original)) return CountWeights(partial);
+    const Identifier name(IsExtreme(original) ? NameOfAggregate(original) : "combine_aggr");
+    auto& entry = Catalog::GetSystemCatalog(context_).GetEntry<AggregateFunctionCatalogEntry>(
+        context_, QualifiedName(Identifier::SystemCatalog(), Identifier::DefaultSchema(), name));
+    vector<unique_ptr<Expression>> arguments;
+    arguments.push_back(make_uniq<BoundColumnRefExpression>(partial_type, partial));
+    return FunctionBinder(context_).BindAggregateFunction(
+        entry.functions.GetFunctionByArguments(context_, {partial_type}), std::move(arguments));
+  }
+
+  bool ShipAggregate(unique_ptr<LogicalOperator>& op) {
+    auto& whole = op->Cast<LogicalAggregate>();
+    if (whole.grouping_sets.size() > 1 || !whole.grouping_functions.empty() ||
+        !std::ranges::all_of(whole.expressions, IsDivisible)) {
+      return false;
+    }
+    Binder& binder = optimizer_.binder;
+    auto partial = make_uniq<LogicalAggregate>(binder.GenerateTableIndex(), binder.GenerateTableIndex(),
+                                               vector<unique_ptr<Expression>>());
+    for (const auto& group : whole.groups) partial->groups.push_back(group->Copy());
+    for (const auto& aggregate : whole.expressions) {
+      auto copy = unique_ptr_cast<Expression, BoundAggregateExpression>(aggregate->Copy());
+      if (!IsCount(*copy) && !IsExtreme(*copy)) copy = ExportAggregateFunction::Bind(std::move(copy));
+      partial->expressions.push_back(std::move(copy));
+    }
+    if (!ShipBelow(whole, std::move(partial))) return false;
+
+    whole.children[0]->ResolveOperatorTypes();
+    const vector<LogicalType>& partial_types = whole.children[0]->types;
+    const vector<ColumnBinding> partials = whole.children[0]->GetColumnBindings();
+    const vector<ColumnBinding> outputs = whole.GetColumnBindings();
+    vector<unique_ptr<Expression>> results;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const bool is_group = i < whole.groups.size();
+      unique_ptr<Expression>& slot = is_group ? whole.groups[i] : whole.expressions[i - whole.groups.size()];
+      slot = is_group ? make_uniq<BoundColumnRefExpression>(partial_types[i], partials[i])
+                      : Combining(*slot, partial_types[i], partials[i]);
+      results.push_back(make_uniq<BoundColumnRefExpression>(slot->GetReturnType(), outputs[i]));
+      if (!is_group && slot->GetReturnType().IsAggregateState()) {
+        results.back() = optimizer_.BindScalarFunction("finalize", std::move(results.back()));
+      }
+    }
+    auto projection = make_uniq<LogicalProjection>(binder.GenerateTableIndex(), std::move(results));
+    projection->AddChild(std::move(op));
+    op = make_uniq<LogicalRebinding>(std::move(projection), outputs);
+    return true;
+  }
+
+  Optimizer& optimizer_;
+  ClientContext& context_;
+};
+
+}  // namespace
+
+void Distribute(Optimizer& optimizer, unique_ptr<LogicalOperator>& plan) {
+  const auto is_on_cluster = [](LogicalOperator& op) {
+    const ScanBindData* scan = ScanBindData::Of(op);
+    return scan != nullptr && scan->on_cluster;
+  };
+  if (AnyOperator(*plan, is_on_cluster)) Distributor(optimizer).Visit(plan);
+}
+
+}  // namespace lamella::adapter

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "adapter/scan/bind_data.h"
+
+namespace lamella::adapter {
+
+/// Turns `get` into a scan that has the cluster's workers run `operators`, from `EncodeOperators`, and gives their
+/// rows, which are of `types`. With `reduces`, those are few however much a worker reads.
+void MakeScanRemote(ClientContext& context, LogicalGet& get, std::string operators, const vector<LogicalType>& types,
+                    bool reduces);
+
+/// How many granules to read for a result of bounded size.
+uint64_t GranulesForOneTask(const Table& table);
+
+}  // namespace lamella::adapter

@@ -1,0 +1,101 @@
+#include "adapter/condition/residuals.h"
+
+#include "adapter/condition/atoms.h"
+#include "adapter/condition/row_function.h"
+#include "adapter/condition/safety.h"
+#include "duckdb/parser/expression_map.hpp"
+
+namespace lamella::adapter {
+namespace {
+
+/// Whether some rows never reach some of its operands. Computing those for every row might throw.
+bool ShortCircuits(const Expression& expression) {
+  return expression.GetExpressionClass() == ExpressionClass::BOUND_CASE ||
+         expression.GetExpressionClass() == ExpressionClass::BOUND_CONJUNCTION ||
+         expression.GetExpressionType() == ExpressionType::OPERATOR_COALESCE ||
+         expression.GetExpressionType() == ExpressionType::OPERATOR_TRY;
+}
+
+class ColumnComputer {
+ public:
+  ColumnComputer(ClientContext& context, const LamellaTableEntry& table, ScanRequest& request)
+      : context_(context), table_(table), request_(request) {}
+
+  /// Notes the subexpressions that `conjunct` computes for every row.
+  void Count(const Expression& expression, size_t conjunct) {
+    if (expression.GetExpressionClass() == ExpressionClass::BOUND_REF || expression.IsFoldable()) return;
+    users_[expression].insert(conjunct);
+    if (ShortCircuits(expression)) return;
+    ExpressionIterator::EnumerateChildren(expression, [&](const Expression& child) { Count(child, conjunct); });
+  }
+
+  ColumnId ColumnOf(const Expression& expression) {
+    if (expression.GetExpressionClass() == ExpressionClass::BOUND_REF) {
+      return table_.ColumnAt(expression.Cast<BoundReferenceExpression>().Index()).id;
+    }
+    if (const auto known = columns_.find(expression); known != columns_.end()) return known->second;
+    ComputedColumn computed{.kind = KindOf(expression.GetReturnType())};
+    vector<LogicalType> types;
+    const std::shared_ptr<Expression> body = expression.Copy();
+    NumberInputs(*body, expression, Users(expression), computed.inputs, types);
+    computed.make_callback = [&context = context_, body, types, may_throw = !IsSafe(context_, expression)]() {
+      return [function = std::make_shared<RowFunction>(context, *body, types, may_throw)](auto inputs, Column& out) {
+        function->Run(inputs, out);
+      };
+    };
+    request_.computed.push_back(std::move(computed));
+    return columns_[expression] = kFirstComputedColumn + request_.computed.size() - 1;
+  }
+
+ private:
+  size_t Users(const Expression& expression) const {
+    const auto found = users_.find(expression);
+    return found == users_.end() ? 0 : found->second.size();
+  }
+
+  /// In `copy`, replaces columns, and subexpressions that more than `users` conjuncts need, with references to inputs.
+  void NumberInputs(Expression& copy, const Expression& original, size_t users, std::vector<ColumnId>& inputs,
+                    vector<LogicalType>& types) {
+    std::vector<const Expression*> operands;
+    ExpressionIterator::EnumerateChildren(original, [&](const Expression& child) { operands.push_back(&child); });
+    if (ShortCircuits(original)) users = SIZE_MAX;
+    auto next = operands.begin();
+    ExpressionIterator::EnumerateChildren(copy, [&](unique_ptr<Expression>& child) {
+      const Expression& operand = **next++;
+      if (operand.GetExpressionClass() != ExpressionClass::BOUND_REF && Users(operand) <= users) {
+        return NumberInputs(*child, operand, users, inputs, types);
+      }
+      const ColumnId column = ColumnOf(operand);
+      const size_t position = std::ranges::find(inputs, column) - inputs.begin();
+      if (position == inputs.size()) {
+        inputs.push_back(column);
+        types.push_back(operand.GetReturnType());
+      }
+      child = make_uniq<BoundReferenceExpression>(operand.GetReturnType(), position);
+    });
+  }
+
+  ClientContext& context_;
+  const LamellaTableEntry& table_;
+  ScanRequest& request_;
+  expression_map_t<std::set<size_t>> users_;
+  expression_map_t<ColumnId> columns_;
+};
+
+}  // namespace
+
+void AddResiduals(ClientContext& context, const LamellaTableEntry& table,
+                  const std::map<size_t, const Expression*>& expressions, ScanRequest& request) {
+  ColumnComputer computer(context, table, request);
+  for (const auto& [conjunct, expression] : expressions) computer.Count(*expression, conjunct);
+  for (const auto& [conjunct, expression] : expressions) {
+    // The engine tests a long IN list much faster than DuckDB's executor does.
+    const Atom atom = AtomOf(context, *expression);
+    const bool is_one_test = atom.tests.op() == Condition::Op::kTest && !atom.subject->IsFoldable();
+    request.conjuncts[conjunct].residual =
+        is_one_test ? Condition::Test(computer.ColumnOf(*atom.subject), atom.tests.test())
+                    : Condition::Test(computer.ColumnOf(*expression), {Kind::kInteger, NumberSet({{1, 1}})});
+  }
+}
+
+}  // namespace lamella::adapter

@@ -1,0 +1,36 @@
+#include "adapter/condition/row_function.h"
+
+namespace lamella::adapter {
+
+RowFunction::RowFunction(ClientContext& context, const Expression& expression, const vector<LogicalType>& input_types,
+                         bool may_throw)
+    : expression_(expression.Copy()),
+      executor_(context, *expression_),
+      may_throw_(may_throw),
+      fillers_(input_types.size()) {
+  arguments_.Initialize(Allocator::Get(context), input_types);
+  result_.Initialize(Allocator::Get(context), {expression.GetReturnType()});
+  for (const LogicalType& type : input_types) slices_.emplace_back(KindOf(type));
+}
+
+void RowFunction::Run(std::span<const Column* const> inputs, Column& out) {
+  const size_t rows = inputs.front()->size();
+  for (size_t first = 0; first < rows; first += STANDARD_VECTOR_SIZE) {
+    const size_t count = std::min<size_t>(STANDARD_VECTOR_SIZE, rows - first);
+    arguments_.Reset();
+    result_.Reset();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (count < rows) {
+        slices_[i].Clear();
+        slices_[i].AppendRows(*inputs[i], Rows::Run(first, count));
+      }
+      fillers_[i].Fill(count < rows ? slices_[i] : *inputs[i], arguments_.data[i]);
+    }
+    arguments_.CheckCardinality(count);
+    if (may_throw_) arguments_.Flatten();
+    executor_.Execute(arguments_, result_);
+    AppendVector(result_.data[0], count, out);
+  }
+}
+
+}  // namespace lamella::adapter

@@ -1,0 +1,145 @@
+#include "adapter/maintenance/inspection.h"
+
+#include "adapter/catalog/create_table.h"
+#include "adapter/catalog/notices.h"
+#include "adapter/maintenance/job_function.h"
+#include "adapter/maintenance/named_table.h"
+#include "adapter/values.h"
+#include "index/secondary_index.h"
+
+namespace lamella::adapter {
+namespace {
+
+/// Of nothing, all is there.
+Value ShareValue(uint64_t part, uint64_t whole) {
+  return Value::DOUBLE(whole == 0 ? 1 : static_cast<double>(part) / static_cast<double>(whole));
+}
+
+std::string PartitionText(const LamellaTableEntry& entry, const Tablet& tablet) {
+  const std::vector<ColumnId>& key = entry.definition().partition_key;
+  if (key.empty()) return "tuple()";
+  if (key.size() == 1) return ToValue(tablet.partition[0], entry.TypeOf(key[0])).ToString();
+  vector<string> items;
+  for (size_t position = 0; position < key.size(); ++position) {
+    const Value value = ToValue(tablet.partition[position], entry.TypeOf(key[position]));
+    const bool is_bare = value.IsNull() || value.type().IsNumeric();
+    items.push_back(is_bare ? value.ToString() : SQLString::ToString(value.ToString()));
+  }
+  return "(" + StringUtil::Join(items, ", ") + ")";
+}
+
+ResultRows ListParts(const LamellaTableEntry& entry, const Table& table) {
+  ResultRows rows;
+  for (const TablePart& part : table.parts) {
+    const PartInfo& info = part.part->info();
+    uint64_t bytes = 0;
+    for (const TableFile& file : FilesOf(part)) bytes += file.bytes;
+    rows.push_back({info.name, PartitionText(entry, info.tablet), CountValue(info.tablet.bucket),
+                    std::string(NameOf(info.layout)), CountValue(info.rows), CountValue(info.granules),
+                    CountValue(bytes), CountValue(info.bytes), CountValue(info.rows - part.live_rows)});
+  }
+  return rows;
+}
+
+ResultRows ListFiles(const LamellaTableEntry& entry, const Table& table) {
+  ResultRows rows;
+  for (const TableFile& file : FilesOf(table)) {
+    rows.push_back({file.part, DatabaseOf(entry).store()->Locate(file.path), file.kind, CountValue(file.bytes)});
+  }
+  return rows;
+}
+
+std::vector<Value> DescribeIndex(const Table& table, const IndexSpec& index) {
+  uint64_t bytes = 0;
+  uint64_t cached_bytes = 0;
+  uint64_t parts = 0;
+  uint64_t rows = 0;
+  uint64_t covered_rows = 0;
+  double false_hits = 0;
+  std::vector<double> tablet_rates(table.tablet_count + 1);
+  for (const TablePart& part : table.parts) {
+    const PartInfo& info = part.part->info();
+    rows += info.rows;
+    const PartFile* file = info.FindIndex(index.id);
+    if (file == nullptr) continue;
+    ++parts;
+    covered_rows += info.rows;
+    bytes += file->bytes;
+    if (part.part->store().IsAtHand(info.PathOf(*file))) cached_bytes += file->bytes;
+    false_hits += file->descriptor.false_positive_rate * static_cast<double>(info.rows);
+    tablet_rates[part.tablet] += file->descriptor.false_positive_rate;
+  }
+  // A point index answers for a whole tablet, and a skip index for one granule.
+  const double rate = index.type == IndexType::kGlobalPoint
+                          ? std::min(1.0, std::ranges::max(tablet_rates))
+                          : false_hits / static_cast<double>(std::max<uint64_t>(1, covered_rows));
+  return {index.name,
+          DescribeIndexType(index),
+          IndexExpression(*table.schema, index),
+          CountValue(index.granularity),
+          CountValue(bytes),
+          CountValue(parts),
+          CountValue(table.parts.size()),
+          ShareValue(covered_rows, rows),
+          ShareValue(cached_bytes, bytes),
+          Value::DOUBLE(rate)};
+}
+
+ResultRows ListIndexes(const LamellaTableEntry& /*entry*/, const Table& table) {
+  ResultRows rows;
+  for (const IndexSpec& index : table.schema->indexes) rows.push_back(DescribeIndex(table, index));
+  return rows;
+}
+
+void RegisterListing(ExtensionLoader& loader, std::string_view name, const ResultColumns& columns,
+                     ResultRows (*list)(const LamellaTableEntry&, const Table&)) {
+  RegisterJobFunction(loader, name, {LogicalType::VARCHAR}, [=](Binder& binder, const vector<Value>& arguments) {
+    const auto path = QualifiedName::ParseComponents(arguments[0].ToString());
+    const auto* entry = &RequireLamellaTable(*FindRelation(binder.context, path, OnEntryNotFound::THROW_EXCEPTION));
+    return JobPlan{columns, [=](ClientContext& context) { return list(*entry, *entry->CurrentTable(context)); }};
+  });
+}
+
+ResultRows TakeNotices(ClientContext& context) {
+  ResultRows rows;
+  for (const std::string& notice : Notices::Take(context)) rows.push_back({notice});
+  return rows;
+}
+
+}  // namespace
+
+void RegisterInspection(ExtensionLoader& loader) {
+  const LogicalType text = LogicalType::VARCHAR;
+  const LogicalType count = LogicalType::BIGINT;
+  const LogicalType share = LogicalType::DOUBLE;
+  RegisterListing(loader, "lamella_parts",
+                  {{"name", text},
+                   {"partition", text},
+                   {"bucket", count},
+                   {"layout", text},
+                   {"rows", count},
+                   {"granules", count},
+                   {"bytes", count},
+                   {"data_bytes", count},
+                   {"deleted_rows", count}},
+                  ListParts);
+  RegisterListing(loader, "lamella_files", {{"part", text}, {"path", text}, {"kind", text}, {"bytes", count}},
+                  ListFiles);
+  RegisterListing(loader, "lamella_indexes",
+                  {{"name", text},
+                   {"type", text},
+                   {"expression", text},
+                   {"granularity", count},
+                   {"bytes", count},
+                   {"parts_covered", count},
+                   {"parts_total", count},
+                   {"coverage", share},
+                   {"cached_share", share},
+                   {"false_positive_rate", share}},
+                  ListIndexes);
+  RegisterJobFunction(loader, "lamella_notices", {}, [=](Binder& /*binder*/, const vector<Value>& /*arguments*/) {
+    return JobPlan{{{"notice", text}}, TakeNotices};
+  });
+}
+
+}  // namespace lamella::adapter

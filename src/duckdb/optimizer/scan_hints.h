@@ -1,0 +1,14 @@
+#pragma once
+
+#include "adapter/host.h"
+
+namespace lamella::adapter {
+
+/// Tells a scan what little is wanted of it: a Top-N, a limit, or only counts and extremes. Call it once the scans have
+/// their steps.
+void AddScanHints(unique_ptr<LogicalOperator>& plan);
+
+/// `count(*)` over rows that each stand for as many rows as the BIGINT at `weights` says.
+unique_ptr<Expression> CountWeights(ColumnBinding weights);
+
+}  // namespace lamella::adapter

@@ -1,0 +1,142 @@
+#include <charconv>
+
+#include "adapter/host.h"
+#include "adapter/remote/options.h"
+#include "duckdb/main/secret/secret_manager.hpp"
+#include "duckdb/storage/buffer_manager.hpp"
+#include "part/block_cache.h"
+
+namespace lamella::adapter {
+namespace {
+
+constexpr const char* kSecretType = "lamella";
+constexpr double kLongestTimeoutSeconds = 86400;
+constexpr double kMostRetries = 1000;
+constexpr const char* kBlockCacheSetting = "lamella_block_cache_size";
+constexpr const char* kAutomatic = "auto";
+
+unique_ptr<BaseSecret> MakeSecret(ClientContext& /*context*/, CreateSecretInput& input) {
+  const vector<string> scope = input.scope.empty() ? vector<string>{"s3://"} : input.scope;
+  auto secret = make_uniq<KeyValueSecret>(scope, input.type, input.provider, input.name);
+  for (const auto& [name, value] : input.options) secret->secret_map[Identifier(StringUtil::Lower(name))] = value;
+  secret->redact_keys = {Identifier("secret"), Identifier("session_token")};
+  return secret;
+}
+
+S3Access AccessOf(const KeyValueSecret& secret) {
+  const auto text = [&](const char* key) {
+    const Value value = secret.TryGetValue(Identifier(key));
+    return value.IsNull() ? std::string() : value.ToString();
+  };
+  S3Access access{text("key_id"), text("secret"), text("session_token"), text("region"), text("endpoint")};
+  if (!access.endpoint.empty() && access.endpoint.find("://") == std::string::npos) {
+    access.endpoint.insert(0, text("use_ssl") == "false" ? "http://" : "https://");
+  }
+  if (const std::string style = text("url_style"); !style.empty()) access.path_style = style == "path";
+  return access;
+}
+
+std::optional<S3Access> FindSecret(DatabaseInstance& database, CatalogTransaction transaction,
+                                   const std::string& location) {
+  for (const char* type : {kSecretType, "s3"}) {
+    SecretMatch match = SecretManager::Get(database).LookupSecret(transaction, location + "/", type);
+    if (match.HasMatch()) return AccessOf(match.GetSecret().Cast<KeyValueSecret>());
+  }
+  return std::nullopt;
+}
+
+/// The secret that the attaching connection sees, and after that whatever has been committed to replace it.
+std::function<S3Access()> SecretSource(ClientContext& context, const std::string& location) {
+  DatabaseInstance& database = DatabaseInstance::GetDatabase(context);
+  const S3Access first =
+      FindSecret(database, CatalogTransaction::GetSystemCatalogTransaction(context), location).value_or(S3Access());
+  return [&database, location, first, asked = std::make_shared<std::atomic<bool>>()] {
+    if (!asked->exchange(true)) return first;
+    return FindSecret(database, CatalogTransaction::GetSystemTransaction(database), location).value_or(first);
+  };
+}
+
+uint64_t BytesOption(const std::string& name, const Value& value) {
+  std::string text = value.ToString();
+  if (text.find_first_not_of("0123456789") == std::string::npos) text += 'B';
+  idx_t bytes = 0;
+  if (text.starts_with('-') || !StringUtil::TryParseFormattedBytes(text, bytes).empty()) {
+    throw BinderException("%s must be a number of bytes or a size such as '2GiB', not '%s'", name, value.ToString());
+  }
+  return bytes;
+}
+
+double NumberOption(const std::string& name, const Value& value, double least, double most) {
+  double number = 0;
+  const std::string text = value.ToString();
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool valid = error == std::errc() && end == text.data() + text.size() && number >= least && number <= most;
+  if (!valid) throw BinderException("%s must be a number from %g to %g, not '%s'", name, least, most, text);
+  return number;
+}
+
+void CheckBlockCacheSize(ClientContext& /*context*/, SetScope /*scope*/, Value& value) {
+  if (value.ToString() != kAutomatic) BytesOption(kBlockCacheSetting, value);
+}
+
+/// False if the option is not the store's.
+bool TakeOption(ClientContext& context, const std::string& name, const Value& value, StoreOptions& options) {
+  if (name == "CACHE_DIR") {
+    options.cache_folder = FileSystem::GetFileSystem(context).ExpandPath(value.ToString());
+    if (!DBConfig::GetConfig(context).CanAccessFile(options.cache_folder, FileType::FILE_TYPE_DIR)) {
+      throw PermissionException("Cannot use \"%s\" as CACHE_DIR: file system operations are disabled by configuration",
+                                options.cache_folder);
+    }
+  } else if (name == "CACHE_SIZE") {
+    options.data_cache_bytes = BytesOption(name, value);
+  } else if (name == "INDEX_CACHE_SIZE") {
+    options.index_cache_bytes = BytesOption(name, value);
+  } else if (name == "S3_TIMEOUT") {
+    options.timeout_ms = static_cast<uint32_t>(NumberOption(name, value, 0.001, kLongestTimeoutSeconds) * 1000);
+  } else if (name == "S3_RETRIES") {
+    options.retries = static_cast<uint32_t>(NumberOption(name, value, 0, kMostRetries));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+StoreOptions TakeStoreOptions(ClientContext& context, const std::string& location, AttachOptions& attach) {
+  StoreOptions options;
+  options.read_only = attach.access_mode == AccessMode::READ_ONLY;
+  std::erase_if(attach.options, [&](const auto& option) {
+    return !option.second.IsNull() && TakeOption(context, StringUtil::Upper(option.first), option.second, options);
+  });
+  if (IsRemoteLocation(location)) options.access = SecretSource(context, location);
+  return options;
+}
+
+void FitBlockCache(ClientContext& context) {
+  Value size;
+  if (context.TryGetCurrentSetting(Identifier(kBlockCacheSetting), size) && size.ToString() != kAutomatic) {
+    SetBlockCacheLimit(BytesOption(kBlockCacheSetting, size));
+  } else {
+    SetBlockCacheLimit(BufferManager::GetBufferManager(context).GetMaxMemory() / 2);
+  }
+}
+
+void RegisterStoreOptions(ExtensionLoader& loader) {
+  DBConfig::GetConfig(loader.GetDatabaseInstance())
+      .AddExtensionOption(Identifier(kBlockCacheSetting),
+                          "The memory for Lamella's blocks in this process; 'auto' is half of memory_limit",
+                          LogicalType::VARCHAR, Value(kAutomatic), CheckBlockCacheSize, SetScope::GLOBAL);
+  loader.RegisterSecretType({.name = Identifier(kSecretType),
+                             .deserializer = KeyValueSecret::Deserialize<KeyValueSecret>,
+                             .default_provider = "config",
+                             .extension = "lamella"});
+  CreateSecretFunction function{.secret_type = kSecretType, .provider = Identifier("config"), .function = MakeSecret};
+  for (const char* name : {"key_id", "secret", "session_token", "region", "endpoint", "url_style"}) {
+    function.named_parameters[Identifier(name)] = LogicalType::VARCHAR;
+  }
+  function.named_parameters[Identifier("use_ssl")] = LogicalType::BOOLEAN;
+  loader.RegisterFunction(function);
+}
+
+}  // namespace lamella::adapter

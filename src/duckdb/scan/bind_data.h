@@ -1,0 +1,79 @@
+#pragma once
+
+#include "adapter/catalog/table_entry.h"
+#include "adapter/scan/markers.h"
+#include "adapter/scan/settings.h"
+#include "scan/scan_request.h"
+
+namespace lamella::adapter {
+
+struct JoinBuild;
+
+inline constexpr std::string_view kScanFunction = "lamella_scan";
+/// The virtual column behind `kWeightColumn`. Only the optimizer asks for it.
+inline constexpr column_t kWeightColumnId = (uint64_t{1} << 63) + 1;
+
+/// A condition that DuckDB has left to the scan.
+struct TakenFilter {
+  bool is_hint() const { return mark.role == WrittenMark::Role::kHint; }
+
+  /// Its references are logical indexes of the table.
+  std::shared_ptr<const Expression> expression;
+  WrittenMark mark;
+  Conjunct conjunct;
+  bool needs_residual = false;
+};
+
+/// What is known of one scan, from binding to running.
+struct ScanBindData : TableFunctionData {
+  ScanBindData(LamellaTableEntry& scanned, std::shared_ptr<const Table> snapshot, bool is_final)
+      : entry(scanned), table(std::move(snapshot)), final(is_final) {}
+
+  /// Null unless `op` scans a Lamella table.
+  static ScanBindData* Of(LogicalOperator& op) {
+    if (op.type != LogicalOperatorType::LOGICAL_GET) return nullptr;
+    auto& get = op.Cast<LogicalGet>();
+    const bool is_ours = get.function.GetName().GetIdentifierName() == kScanFunction && get.bind_data;
+    return is_ours ? &get.bind_data->Cast<ScanBindData>() : nullptr;
+  }
+
+  ColumnId ColumnIdOf(column_t column) const {
+    if (IsRowIdColumnId(column)) return kRowIdColumn;
+    return IsVirtualColumn(column) ? kWeightColumn : entry.ColumnAt(column).id;
+  }
+
+  /// It holds a snapshot, and constants such as `now()`.
+  bool SupportStatementCache() const override { return false; }
+  bool Equals(const FunctionData& /*other*/) const override { return false; }
+
+  LamellaTableEntry& entry;
+  std::shared_ptr<const Table> table;
+  bool final;
+  /// Workers can read the table: the database is a cluster's, and the transaction has not changed it.
+  bool on_cluster = false;
+
+  // Set before DuckDB optimizes. Without `optimizing`, the scan takes no filters.
+  bool optimizing = false;
+  QuerySettings settings;
+  /// The scan's place in its query.
+  size_t number = 0;
+  /// Where each condition that cannot throw was written, by the logical indexes that it reads.
+  std::map<std::set<idx_t>, uint32_t> written_positions;
+  /// Whether an estimate of its rows can change the plan.
+  bool wants_estimates = false;
+  /// The logical indexes for which DuckDB may have bounds, and distinct counts.
+  std::set<idx_t> bounded_columns;
+  std::set<idx_t> counted_columns;
+
+  std::vector<TakenFilter> filters;
+  /// Worked out when first wanted.
+  mutable std::optional<uint64_t> estimated_rows;
+  mutable std::map<idx_t, unique_ptr<BaseStatistics>> statistics;
+
+  // Set once DuckDB has optimized.
+  std::shared_ptr<ScanRequest> request;
+  /// The joins whose keys must be complete before it starts, where their pipelines do not see to that.
+  std::vector<std::shared_ptr<JoinBuild>> waits;
+};
+
+}  // namespace lamella::adapter

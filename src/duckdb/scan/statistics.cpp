@@ -1,0 +1,77 @@
+#include "adapter/scan/statistics.h"
+
+#include "adapter/condition/expressions.h"
+#include "adapter/values.h"
+#include "index/granule_bounds.h"
+#include "plan/table_profile.h"
+
+namespace lamella::adapter {
+namespace {
+
+/// With more parts, opening each costs more than DuckDB gains.
+constexpr size_t kMostBoundedParts = 256;
+
+/// Empty unless every part has them at hand.
+std::vector<const GranuleBounds*> BoundsOfParts(const Table& table, ColumnId column) {
+  if (table.parts.size() > kMostBoundedParts) return {};
+  std::vector<const GranuleBounds*> all;
+  IoContext uncounted;
+  try {
+    for (const TablePart& part : table.parts) {
+      all.push_back(part.part->IsAtHand() ? part.part->bounds(column, uncounted) : nullptr);
+      if (all.back() == nullptr) return {};
+    }
+  } catch (const Error&) {
+    return {};  // The scan reports the damage, if it needs that part.
+  }
+  return all;
+}
+
+void SetNumberBounds(const std::vector<const GranuleBounds*>& parts, BaseStatistics& statistics) {
+  NumberRange range{kMaxNumber, kMinNumber};
+  for (const GranuleBounds* part : parts) {
+    const Bounds<int64_t> bounds = part->Numbers();
+    if (!bounds.has_values) continue;
+    range = {std::min(range.low, bounds.min), std::max(range.high, bounds.max.value_or(kMaxNumber))};
+  }
+  if (range.low > range.high) return;
+  NumericStats::SetMin(statistics, ToValue(range.low, statistics.GetType()));
+  NumericStats::SetMax(statistics, ToValue(range.high, statistics.GetType()));
+}
+
+void SetStringBounds(const std::vector<const GranuleBounds*>& parts, BaseStatistics& statistics) {
+  uint64_t longest = 0;
+  for (const GranuleBounds* part : parts) longest = std::max(longest, part->longest_string());
+  StringStats::SetMaxStringLength(statistics, static_cast<uint32_t>(longest));
+}
+
+unique_ptr<BaseStatistics> GatherStatistics(const ScanBindData& scan, idx_t logical_index) {
+  const ColumnId column = scan.entry.ColumnAt(logical_index).id;
+  const LogicalType& type = scan.entry.TypeOf(column);
+  BaseStatistics statistics = BaseStatistics::CreateUnknown(type);
+  if (scan.counted_columns.contains(logical_index)) {
+    IoContext uncounted;
+    statistics.SetDistinctCount(std::llround(EstimateDistinct(*scan.table, column, uncounted).value_or(0)));
+    return statistics.ToUnique();
+  }
+  const bool is_number = KindOf(type) == Kind::kInteger && statistics.GetStatsType() == StatisticsType::NUMERIC_STATS;
+  if (!IsComparable(type) || (!is_number && type.id() != LogicalTypeId::VARCHAR)) return nullptr;
+  const std::vector<const GranuleBounds*> parts = BoundsOfParts(*scan.table, column);
+  if (parts.empty()) return nullptr;
+  (is_number ? SetNumberBounds : SetStringBounds)(parts, statistics);
+  if (std::ranges::all_of(parts, [](const GranuleBounds* part) { return part->null_count() == 0; })) {
+    statistics.Set(StatsInfo::CANNOT_HAVE_NULL_VALUES);
+  }
+  return statistics.ToUnique();
+}
+
+}  // namespace
+
+unique_ptr<BaseStatistics> ColumnStatisticsOf(const ScanBindData& scan, idx_t logical_index) {
+  if (!scan.bounded_columns.contains(logical_index) && !scan.counted_columns.contains(logical_index)) return nullptr;
+  const auto [known, is_new] = scan.statistics.try_emplace(logical_index);
+  if (is_new) known->second = GatherStatistics(scan, logical_index);
+  return known->second ? known->second->ToUnique() : nullptr;
+}
+
+}  // namespace lamella::adapter

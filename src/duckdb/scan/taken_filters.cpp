@@ -1,0 +1,98 @@
+#include "adapter/scan/taken_filters.h"
+
+#include "adapter/condition/expressions.h"
+#include "adapter/condition/safety.h"
+#include "adapter/condition/translate.h"
+#include "adapter/errors.h"
+#include "adapter/scan/markers.h"
+
+namespace lamella::adapter {
+namespace {
+
+bool ReadsStoredColumnsOnly(const LogicalGet& get, const Expression& filter) {
+  bool any = false;
+  bool all = true;
+  ExpressionIterator::VisitExpression<BoundColumnRefExpression>(filter, [&](const BoundColumnRefExpression& column) {
+    any = true;
+    all = all && column.Binding().table_index == get.table_index &&
+          !get.GetColumnIndex(column.Binding()).IsVirtualColumn();
+  });
+  return any && all;
+}
+
+bool EqualsLargeNumber(const Expression& filter) {
+  if (filter.GetExpressionType() != ExpressionType::COMPARE_EQUAL) return false;
+  return std::ranges::any_of(AsCall(filter)->GetChildren(), [](const auto& operand) {
+    if (operand->GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return false;
+    const Value& value = operand->template Cast<BoundConstantExpression>().GetValue();
+    return value.type().IsNumeric() && !value.IsNull() && std::abs(value.GetValue<double>()) > 2;
+  });
+}
+
+TakenFilter Take(ClientContext& context, const LogicalGet& get, const ScanBindData& scan,
+                 unique_ptr<Expression> filter) {
+  const std::optional<WrittenMark> mark = MarkOf(*filter);
+  if (mark) filter = Unmarked(std::move(filter));
+  ExpressionIterator::VisitExpressionMutable<BoundColumnRefExpression>(
+      filter, [&](BoundColumnRefExpression& column, unique_ptr<Expression>& owner) {
+        const idx_t index = get.GetColumnIndex(column.Binding()).GetPrimaryIndex();
+        owner = make_uniq<BoundReferenceExpression>(get.names[index], column.GetReturnType(), index);
+      });
+  // DuckDB derived what has no mark and no written place. If that can throw, it comes after every guard.
+  const auto written = scan.written_positions.find(ReferencesOf(*filter));
+  WrittenMark place{.position = written == scan.written_positions.end() ? 0 : written->second};
+  if (!mark && !IsSafe(context, *filter)) place.position = UINT32_MAX;
+  return MakeTakenFilter(context, scan, std::move(filter), mark.value_or(place));
+}
+
+}  // namespace
+
+TakenFilter MakeTakenFilter(ClientContext& context, const ScanBindData& scan,
+                            std::shared_ptr<const Expression> expression, WrittenMark mark) {
+  TakenFilter taken{.expression = std::move(expression), .mark = mark};
+  Translation translation = Translate(context, scan.entry, *taken.expression);
+  Conjunct& conjunct = taken.conjunct;
+  for (const idx_t index : ReferencesOf(*taken.expression)) conjunct.columns.push_back(scan.entry.ColumnAt(index).id);
+  std::ranges::sort(conjunct.columns);
+  conjunct.describe = [described = taken.expression] { return described->ToString(); };
+  if (taken.is_hint()) {
+    conjunct.condition = Condition::And({std::move(translation.condition), Condition::Unknown()});
+    return taken;
+  }
+  conjunct.condition = std::move(translation.condition);
+  conjunct.position = mark.position;
+  if (mark.role == WrittenMark::Role::kPrewhere) conjunct.origin = Conjunct::Origin::kPrewhere;
+  taken.needs_residual = !translation.exact;
+  // Tests on encoded data never throw.
+  conjunct.can_throw = taken.needs_residual && !IsSafe(context, *taken.expression);
+  conjunct.equals_large_number = EqualsLargeNumber(*taken.expression);
+  return taken;
+}
+
+void TakeFilters(ClientContext& context, LogicalGet& get, FunctionData* bind_data,
+                 vector<unique_ptr<Expression>>& filters) {
+  auto& scan = bind_data->Cast<ScanBindData>();
+  if (!scan.optimizing) return;
+  for (unique_ptr<Expression>& filter : filters) {
+    if (!IsRowExpression(*filter) || !ReadsStoredColumnsOnly(get, *filter)) continue;
+    TakenFilter taken = Guarded([&] { return Take(context, get, scan, std::move(filter)); });
+    if (taken.is_hint() && taken.conjunct.condition.op() == Condition::Op::kUnknown) continue;
+    scan.filters.push_back(std::move(taken));
+    scan.estimated_rows.reset();
+  }
+  std::erase(filters, nullptr);
+}
+
+unique_ptr<Expression> ReturnFilter(LogicalGet& get, const TakenFilter& filter) {
+  auto expression = filter.expression->Copy();
+  ExpressionIterator::VisitExpressionMutable<BoundReferenceExpression>(
+      expression, [&](BoundReferenceExpression& reference, unique_ptr<Expression>& owner) {
+        ProjectionIndex position = get.TryGetProjectionIndex(reference.Index());
+        if (!position.IsValid()) position = get.AddColumnId(reference.Index());
+        owner = make_uniq<BoundColumnRefExpression>(reference.GetAlias(), reference.GetReturnType(),
+                                                    ColumnBinding(get.table_index, position));
+      });
+  return expression;
+}
+
+}  // namespace lamella::adapter

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "adapter/scan/bind_data.h"
+
+namespace lamella::adapter {
+
+/// The references in `expression` are logical indexes of the table.
+TakenFilter MakeTakenFilter(ClientContext& context, const ScanBindData& scan,
+                            std::shared_ptr<const Expression> expression, WrittenMark mark);
+
+/// Moves the filters that depend on one row of the table alone into the scan. DuckDB calls it several times.
+void TakeFilters(ClientContext& context, LogicalGet& get, FunctionData* bind_data,
+                 vector<unique_ptr<Expression>>& filters);
+
+/// A taken filter as DuckDB can run it above `get`, which is given the columns that it needs.
+unique_ptr<Expression> ReturnFilter(LogicalGet& get, const TakenFilter& filter);
+
+}  // namespace lamella::adapter

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "adapter/host.h"
+#include "adapter/write/row_writer.h"
+#include "duckdb/planner/parsed_data/bound_create_table_info.hpp"
+
+namespace lamella::adapter {
+
+/// What a statement does with each row of its input. An UPDATE both deletes and inserts.
+struct WritePlan {
+  std::string name;
+  /// Set for CREATE TABLE AS, whose table and recipe come to be when the statement runs.
+  unique_ptr<BoundCreateTableInfo> create;
+  /// Null if nothing is inserted.
+  std::unique_ptr<RowRecipe> recipe;
+  /// An insert that the table has had with this token is skipped. Empty for none.
+  std::string token;
+
+  /// The table as the statement scans it, if rows are deleted, and the input column that has their ids.
+  std::shared_ptr<const Table> scanned;
+  idx_t row_id_column = 0;
+
+  /// Which columns make the result: of the new rows, or else of the input. Empty if the result is a count.
+  vector<column_t> returning;
+  bool parallel = true;
+};
+
+/// INSERT, CREATE TABLE AS, UPDATE and DELETE. The transaction's view changes only once all input has been read.
+class PhysicalWrite : public PhysicalOperator {
+ public:
+  PhysicalWrite(PhysicalPlan& physical_plan, vector<LogicalType> result_types, Catalog& catalog, WritePlan plan)
+      : PhysicalOperator(physical_plan, PhysicalOperatorType::EXTENSION, std::move(result_types), 1),
+        catalog_(catalog),
+        plan_(std::move(plan)) {}
+
+  string GetName() const override { return plan_.name; }
+
+  bool IsSink() const override { return true; }
+  bool ParallelSink() const override { return plan_.parallel; }
+  bool SinkOrderDependent() const override { return !plan_.parallel; }
+  unique_ptr<GlobalSinkState> GetGlobalSinkState(ClientContext& context) const override;
+  unique_ptr<LocalSinkState> GetLocalSinkState(ExecutionContext& context) const override;
+  SinkResultType Sink(ExecutionContext& context, DataChunk& chunk, OperatorSinkInput& input) const override;
+  SinkFinalizeType Finalize(Pipeline& pipeline, Event& event, ClientContext& context,
+                            OperatorSinkFinalizeInput& input) const override;
+
+  bool IsSource() const override { return true; }
+  SourceResultType GetDataInternal(ExecutionContext& context, DataChunk& chunk,
+                                   OperatorSourceInput& input) const override;
+
+ private:
+  Catalog& catalog_;
+  WritePlan plan_;
+};
+
+}  // namespace lamella::adapter

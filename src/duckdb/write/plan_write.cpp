@@ -1,0 +1,143 @@
+// Plans for INSERT, CREATE TABLE AS, UPDATE and DELETE. DuckDB builds MERGE INTO from them.
+#include "adapter/catalog/catalog.h"
+#include "adapter/catalog/create_table.h"
+#include "adapter/catalog/notes.h"
+#include "adapter/catalog/table_entry.h"
+#include "adapter/write/physical_write.h"
+#include "duckdb/execution/operator/projection/physical_projection.hpp"
+#include "duckdb/planner/operator/logical_create_table.hpp"
+#include "duckdb/planner/operator/logical_delete.hpp"
+#include "duckdb/planner/operator/logical_insert.hpp"
+#include "duckdb/planner/operator/logical_update.hpp"
+
+namespace lamella::adapter {
+namespace {
+
+/// Whether column `index` of the plan's output is a default that reads other columns. If so it now gives NULL.
+bool TakeComputedDefault(PhysicalOperator& plan, idx_t index) {
+  if (plan.type != PhysicalOperatorType::PROJECTION) return false;
+  unique_ptr<Expression>& value = plan.Cast<PhysicalProjection>().select_list[index];
+  if (value->GetExpressionClass() == ExpressionClass::BOUND_REF) {
+    return TakeComputedDefault(plan.children[0], value->Cast<BoundReferenceExpression>().Index());
+  }
+  if (!IsComputedDefaultMarker(*value)) return false;
+  value = make_uniq<BoundConstantExpression>(Value(value->GetReturnType()));
+  return true;
+}
+
+/// The logical index of each column that RETURNING can name.
+vector<column_t> PhysicalColumnsOf(const TableCatalogEntry& table) {
+  vector<column_t> indexes;
+  for (const ColumnDefinition& column : table.GetColumns().Physical()) indexes.push_back(column.Logical().index);
+  return indexes;
+}
+
+PhysicalOperator& MakeWrite(PhysicalPlanGenerator& planner, Catalog& catalog, const vector<LogicalType>& types,
+                            WritePlan write, PhysicalOperator& input) {
+  auto& result = planner.Make<PhysicalWrite>(types, catalog, std::move(write));
+  result.children.push_back(input);
+  return result;
+}
+
+/// Where DELETE's input has the columns that RETURNING can name. DuckDB gives their places in the scan, which a join
+/// may have moved.
+vector<column_t> ReturnedInputs(LogicalDelete& op) {
+  const auto bindings = op.children[0]->GetColumnBindings();
+  const idx_t row_id = op.expressions[0]->Cast<BoundReferenceExpression>().Index();
+  vector<column_t> inputs;
+  for (const idx_t scanned : op.return_columns) {
+    const auto found =
+        std::ranges::find(bindings, ColumnBinding(bindings[row_id].table_index, ProjectionIndex(scanned)));
+    const auto input = static_cast<idx_t>(found - bindings.begin());
+    if (found == bindings.end() || op.children[0]->types[input] != op.types[inputs.size()]) {
+      throw NotImplementedException("Lamella does not support RETURNING in this form of DELETE");
+    }
+    inputs.push_back(input);
+  }
+  inputs.push_back(row_id);
+  return inputs;
+}
+
+WritePlan PlanDeletion(ClientContext& context, LogicalDelete& op) {
+  WritePlan write;
+  write.name = "LAMELLA_DELETE";
+  write.scanned = op.table.Cast<LamellaTableEntry>().CurrentTable(context);
+  write.row_id_column = op.expressions[0]->Cast<BoundReferenceExpression>().Index();
+  return write;
+}
+
+}  // namespace
+
+PhysicalOperator& LamellaCatalog::PlanCreateTableAs(ClientContext& context, PhysicalPlanGenerator& planner,
+                                                    LogicalCreateTable& op, PhysicalOperator& plan) {
+  WritePlan write;
+  write.name = "LAMELLA_CREATE_TABLE_AS";
+  write.parallel = !InsertOrderWillMatter(context, op.schema, op.info->Base()) ||
+                   !PhysicalPlanGenerator::PreserveInsertionOrder(context, plan);
+  write.create = std::move(op.info);
+  return MakeWrite(planner, *this, op.types, std::move(write), plan);
+}
+
+PhysicalOperator& LamellaCatalog::PlanInsert(ClientContext& context, PhysicalPlanGenerator& planner, LogicalInsert& op,
+                                             optional_ptr<PhysicalOperator> plan) {
+  const auto& table = op.table.Cast<LamellaTableEntry>();
+  PhysicalOperator& input = op.column_index_map.empty() ? *plan : planner.ResolveDefaultsProjection(op, *plan);
+  std::vector<unique_ptr<Expression>> values(table.GetColumns().LogicalColumnCount());
+  for (const ColumnDefinition& column : table.GetColumns().Physical()) {
+    const idx_t index = column.Physical().index;
+    const ColumnSchema& stored = table.ColumnAt(column.Logical().index);
+    if (stored.role == ColumnRole::kMaterialized ||
+        (stored.notes.contains(kComputedDefaultNote) && TakeComputedDefault(input, index))) {
+      continue;
+    }
+    values[column.Logical().index] = make_uniq<BoundReferenceExpression>(input.types[index], index);
+  }
+
+  WritePlan write;
+  write.name = "LAMELLA_INSERT";
+  write.recipe = std::make_unique<RowRecipe>(context, table, std::move(values));
+  write.token = DeduplicationToken(context);
+  if (op.return_chunk) write.returning = PhysicalColumnsOf(table);
+  const bool order_matters = op.return_chunk || InsertOrderMatters(table.definition());
+  write.parallel = !order_matters || !PhysicalPlanGenerator::PreserveInsertionOrder(context, input);
+  return MakeWrite(planner, *this, op.types, std::move(write), input);
+}
+
+PhysicalOperator& LamellaCatalog::PlanDelete(ClientContext& context, PhysicalPlanGenerator& planner,
+                                             LogicalDelete& op) {
+  WritePlan write = PlanDeletion(context, op);
+  if (op.return_chunk) write.returning = ReturnedInputs(op);
+  return MakeWrite(planner, *this, op.types, std::move(write), planner.CreatePlan(*op.children[0]));
+}
+
+PhysicalOperator& LamellaCatalog::PlanDelete(ClientContext& context, PhysicalPlanGenerator& planner, LogicalDelete& op,
+                                             PhysicalOperator& plan) {
+  return MakeWrite(planner, *this, op.types, PlanDeletion(context, op), plan);
+}
+
+PhysicalOperator& LamellaCatalog::PlanUpdate(ClientContext& context, PhysicalPlanGenerator& planner, LogicalUpdate& op,
+                                             PhysicalOperator& plan) {
+  const auto& table = op.table.Cast<LamellaTableEntry>();
+  std::vector<unique_ptr<Expression>> values(table.GetColumns().LogicalColumnCount());
+  for (idx_t position = 0; position < op.columns.size(); ++position) {
+    const idx_t index = table.GetColumns().PhysicalToLogical(op.columns[position]).index;
+    unique_ptr<Expression>& value = op.expressions[position];
+    if (table.ColumnAt(index).notes.contains(kComputedDefaultNote) &&
+        value->GetExpressionClass() == ExpressionClass::BOUND_REF &&
+        TakeComputedDefault(plan, value->Cast<BoundReferenceExpression>().Index())) {
+      continue;
+    }
+    values[index] = std::move(value);
+  }
+
+  WritePlan write;
+  write.name = "LAMELLA_UPDATE";
+  write.recipe = std::make_unique<RowRecipe>(context, table, std::move(values));
+  write.scanned = table.CurrentTable(context);
+  write.row_id_column = plan.types.size() - 1;
+  if (op.return_chunk) write.returning = PhysicalColumnsOf(table);
+  write.parallel = !InsertOrderMatters(table.definition());
+  return MakeWrite(planner, *this, op.types, std::move(write), plan);
+}
+
+}  // namespace lamella::adapter
