@@ -67,3 +67,8 @@ def run_lamella(*arguments, stdin=b"", **options):
     command = [sys.executable, "-m", "lamella", *map(str, arguments)]
     done = subprocess.run(command, input=stdin, capture_output=True, timeout=600, check=False, **options)
     return SimpleNamespace(returncode=done.returncode, stdout=done.stdout.decode(), stderr=done.stderr.decode())
+
+
+def explained(con, options_and_query):
+    """The lines of `EXPLAIN indexes = 1 …`, without their indentation."""
+    return [line.strip() for (line,) in rows(con, f"EXPLAIN {options_and_query}")]

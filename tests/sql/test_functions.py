@@ -6,10 +6,10 @@ from datetime import date, datetime, timedelta
 
 import duckdb
 import pytest
-from clickhouse import ClickHouse, comparable
-from support import connect_plain, rows, value
 
 import lamella
+from clickhouse import ClickHouse, comparable
+from support import connect_plain, rows, value
 
 # fmt: off
 INTERVALS = ["7 SECOND", "7 MINUTE", "300 MINUTE", "5 HOUR", "30 HOUR", "1 DAY", "14 DAY", "1 WEEK", "2 WEEK",
