@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 JOBS ?= $(shell nproc)
+STORES ?= disk s3
 
 BUILD_PACKAGES := ccache clang-19 cmake g++ lld-19 ninja-build pkgconf python3-venv libbenchmark-dev \
   libcurl4-openssl-dev libgmock-dev libgtest-dev libhwy-dev liblz4-dev libpugixml-dev libssl-dev libxxhash-dev \
@@ -22,7 +23,7 @@ export CCACHE_NOHASHDIR := 1
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 .NOTPARALLEL:
-.PHONY: tsan test-kill fuzz
+.PHONY: tsan test-kill test-differential fuzz bench-engine
 .PHONY: help setup demo test test-engine test-sanitized test-sql test-tpch lint tidy format bench wheel portable \
   clean extension build-packages lint-packages test-packages
 
@@ -41,7 +42,9 @@ test-sanitized: test-packages build/checked/build.ninja ## the engine's tests un
 	ninja -C build/checked -j$(JOBS) engine_tests
 	ctest --test-dir build/checked -j$(JOBS) --output-on-failure --no-tests=error
 test-sql: test-packages extension $(VENV)/.all ## the SQL and command-line tests; ARGS go to pytest
-	$(VENV)/bin/pytest $(ARGS)
+	LAMELLA_TEST_STORES="$(STORES)" $(VENV)/bin/pytest -n $(JOBS) --dist loadfile $(ARGS)
+test-differential: extension $(VENV)/.all ## QUERIES=1000000 random queries against plain DuckDB
+	cd tests/sql && $(abspath $(VENV))/bin/python -m differential --queries $(or $(QUERIES),1000000) $(ARGS)
 test-tpch: extension $(VENV)/.all ## TPC-H at scale 1 against plain DuckDB
 	LAMELLA_TPCH_SCALE=1 $(VENV)/bin/pytest tests/sql/test_real_data.py
 tsan: test-packages build/tsan/build.ninja ## the table layer's tests under ThreadSanitizer
@@ -78,6 +81,11 @@ format: lint-packages $(VENV)/.all ## format all code
 
 bench: extension $(VENV)/.all ## the needle workload beside the peers; ROWS=200000 is quick, ARGS=--help lists more
 	$(VENV)/bin/python -m bench $(if $(ROWS),--rows $(ROWS)) $(ARGS)
+
+bench-engine: build/release/build.ninja ## the benchmarks of bench/engine; ONLY=pruning picks one
+	set -e; for name in $(or $(ONLY),$(basename $(notdir $(wildcard bench/engine/*.cpp)))); do \
+	  ninja -C build/release -j$(JOBS) $$name; build/release/$$name $(ARGS); \
+	done
 
 clean: ## remove what was built
 	rm -rf build dist

@@ -26,7 +26,22 @@ def prepare(connection: duckdb.DuckDBPyConnection) -> None:
 
 @contextlib.contextmanager
 def bar(connection: duckdb.DuckDBPyConnection, label: str = "") -> Iterator[None]:
-    """Shows the progress of the connection's query while the block runs, if it is slow and there is a terminal."""
+    """Shows the progress of the connection's query while the block runs, if it is slow and there is a terminal.
+
+    Ctrl-C stops the query, and leaves the block as a KeyboardInterrupt.
+    """
+    try:
+        with _drawing(connection, label):
+            yield
+    except (RuntimeError, duckdb.InterruptException) as error:
+        if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
+            raise
+        connection.interrupt()
+        raise KeyboardInterrupt from None
+
+
+@contextlib.contextmanager
+def _drawing(connection: duckdb.DuckDBPyConnection, label: str) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return

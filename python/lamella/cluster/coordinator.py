@@ -96,7 +96,9 @@ class _Coordinator:
             call = self._client.run(worker.prune, self._target, job, share, workers=[address])
             try:
                 answer: bytes = (await asyncio.wait_for(call, self._prune_timeout))[address]
-            except Exception:  # Whatever went wrong, the answer is "maybe".
+            except duckdb.Error:  # Its task will fail too, and say why.
+                return None
+            except Exception:  # Whatever else went wrong, the answer is "maybe".
                 self._silent.add(address)
                 return None
             self._silent.discard(address)
@@ -125,7 +127,7 @@ class _Coordinator:
                 replace(job, fragment=None) if stays else job,
                 slices,
                 workers=[owner] if stays else answering or None,
-                allow_other_workers=True,
+                allow_other_workers=bool(answering),
                 pure=False,
             )
             running[future] = (name, slices)

@@ -5,6 +5,7 @@
 #include "adapter/catalog/schema_editor.h"
 #include "adapter/catalog/table_entry.h"
 #include "adapter/errors.h"
+#include "adapter/functions/instant.h"
 #include "duckdb/parser/constraints/list.hpp"
 #include "duckdb/parser/expression/cast_expression.hpp"
 #include "duckdb/parser/expression/constant_expression.hpp"
@@ -154,11 +155,11 @@ std::vector<std::string> ElementsSql(const TableSchema& table) {
 }
 
 bool MayDependOnZone(const LamellaTableEntry& entry) {
-  const auto has_zone = [&](ColumnId id) { return entry.TypeOf(id).ToString().find("TIME ZONE") != std::string::npos; };
+  const auto is_time = [&](ColumnId column) { return IsTime(entry.TypeOf(column)); };
   const TableSchema& table = entry.definition();
   return table.expires_at || std::ranges::any_of(table.columns, [&](const ColumnSchema& column) {
            return !column.sources.empty() &&
-                  (has_zone(column.id) || std::ranges::any_of(column.sources, has_zone) || table.time_zone != "UTC");
+                  (is_time(column.id) || std::ranges::any_of(column.sources, is_time) || !IsUtcZone(table.time_zone));
          });
 }
 

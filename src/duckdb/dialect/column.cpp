@@ -6,6 +6,15 @@
 namespace lamella::dialect {
 namespace {
 
+/// SHOW CREATE TABLE adds a pair, which must not pile up when its output is run.
+Tokens WithoutBrackets(Tokens expression) {
+  if (expression.size() < 3 || !expression[0].Is("(") || expression[0].reach + 1 != expression.size()) return expression;
+  const Tokens inner = expression.subspan(1, expression.size() - 2);
+  Cursor cursor(inner);
+  while (!cursor.AtEnd() && !cursor.Peek().IsAnyOf(", SELECT FROM WITH")) cursor.Skip();
+  return cursor.AtEnd() ? inner : expression;
+}
+
 using Kind = ColumnDefinition::Kind;
 
 constexpr std::string_view kPreparingCodecs = "Default Delta DoubleDelta Gorilla T64 FPC GCD ALP DEFLATE_QPL";
@@ -93,7 +102,7 @@ class ColumnReader {
       return false;
     }
     if (!column.expression.empty()) start.Fail("column " + QuoteName(column.name) + " has its value defined twice");
-    const Tokens expression = TakeExpression(cursor_);
+    const Tokens expression = WithoutBrackets(TakeExpression(cursor_));
     if (kind == Kind::kOrdinary && reading_.is_doris && expression.size() == 1 && expression[0].text.front() == '"') {
       column.expression = QuoteString(expression[0].Value());
       return true;

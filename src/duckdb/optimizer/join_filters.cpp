@@ -4,6 +4,8 @@
 #include "adapter/optimizer/key_targets.h"
 #include "adapter/scan/request.h"
 #include "adapter/values.h"
+#include "duckdb/planner/operator/logical_cteref.hpp"
+#include "duckdb/planner/operator/logical_materialized_cte.hpp"
 
 namespace lamella::adapter {
 namespace {
@@ -38,12 +40,27 @@ bool ReadsSharedRows(const LogicalOperator& op) {
   return op.type == LogicalOperatorType::LOGICAL_CTE_REF || op.type == LogicalOperatorType::LOGICAL_DELIM_GET;
 }
 
-/// The stored column that holds every value of `key` but NULL.
-std::optional<ScannedColumn> SourceOf(LogicalOperator& side, const Expression& key) {
-  const std::vector<KeyTarget> sources = FindKeyTargets(side, key, false);
-  const bool has_union =
-      AnyOperator(side, [](const auto& op) { return op.type == LogicalOperatorType::LOGICAL_UNION; });
-  return sources.size() == 1 && !has_union ? std::optional(sources[0].column) : std::nullopt;
+/// The join at the top of `op` if it keeps only the rows of a side that have a partner, and that side. An EXISTS is a
+/// mark join under a filter of the mark.
+std::optional<std::pair<LogicalComparisonJoin*, size_t>> FindSemiJoin(LogicalOperator& op, const LogicalOperator* parent) {
+  if (op.type == LogicalOperatorType::LOGICAL_PROJECTION || op.type == LogicalOperatorType::LOGICAL_FILTER) {
+    return FindSemiJoin(*op.children[0], &op);
+  }
+  if (op.type != LogicalOperatorType::LOGICAL_COMPARISON_JOIN) return std::nullopt;
+  auto& join = op.Cast<LogicalComparisonJoin>();
+  const auto is_mark = [&](const auto& condition) {
+    return AsColumnRef(*condition) != nullptr && AsColumnRef(*condition)->Binding().table_index == join.mark_index;
+  };
+  const bool is_exists = join.join_type == JoinType::MARK && parent != nullptr &&
+                         parent->type == LogicalOperatorType::LOGICAL_FILTER &&
+                         std::ranges::any_of(parent->expressions, is_mark);
+  if (is_exists || join.join_type == JoinType::SEMI) return std::pair(&join, 0);
+  return join.join_type == JoinType::RIGHT_SEMI ? std::optional(std::pair(&join, size_t{1})) : std::nullopt;
+}
+
+bool IsEquality(const JoinCondition& condition) {
+  return condition.IsComparison() && (condition.GetComparisonType() == ExpressionType::COMPARE_EQUAL ||
+                                      condition.GetComparisonType() == ExpressionType::COMPARE_NOT_DISTINCT_FROM);
 }
 
 bool HoldsSameNumbers(const LogicalType& left, const LogicalType& right) {
@@ -60,6 +77,7 @@ class JoinFilterPlanner {
     // The pipelines of a recursive query run many times, with other keys each time.
     if (op.type == LogicalOperatorType::LOGICAL_RECURSIVE_CTE) return;
     if (op.type == LogicalOperatorType::LOGICAL_COMPARISON_JOIN) PlanJoin(op.Cast<LogicalComparisonJoin>());
+    if (op.type == LogicalOperatorType::LOGICAL_MATERIALIZED_CTE) PlanSubquery(op.Cast<LogicalMaterializedCTE>());
     for (const auto& child : op.children) Visit(*child);
   }
 
@@ -70,15 +88,16 @@ class JoinFilterPlanner {
     const Expression& key;
     bool null_safe;
     bool from_build_side;
+    /// The dimension also reads the filtered side's rows, for the values of a correlated column.
+    bool correlated = false;
   };
 
   void PlanJoin(LogicalComparisonJoin& join) {
     const auto build = std::make_shared<JoinBuild>();
     vector<unique_ptr<Expression>> collected;
     for (const JoinCondition& condition : join.conditions) {
-      if (!condition.IsComparison()) continue;
+      if (!IsEquality(condition)) continue;
       const bool null_safe = condition.GetComparisonType() == ExpressionType::COMPARE_NOT_DISTINCT_FROM;
-      if (!null_safe && condition.GetComparisonType() != ExpressionType::COMPARE_EQUAL) continue;
       const std::array keys = {&condition.GetLHS(), &condition.GetRHS()};
       for (const size_t side : {0, 1}) {
         if (!DropsUnmatched(join.join_type, side) || keys[1 - side]->IsVolatile()) continue;
@@ -91,16 +110,41 @@ class JoinFilterPlanner {
     if (!collected.empty()) CollectKeys(join.children[1], std::move(collected), build);
   }
 
+  /// Where DuckDB cannot turn a correlated subquery into a plain join, it keeps the outer rows in a CTE that both sides
+  /// of the join read. Their keys then come too late, so only a prerun can help.
+  void PlanSubquery(LogicalMaterializedCTE& cte) {
+    const auto found = FindSemiJoin(*cte.children[1], nullptr);
+    if (!found || !cte.ctename.GetIdentifierName().starts_with("__duckdb_delim_")) return;
+    const auto [join, side] = *found;
+    LogicalOperator& outer = *join->children[side];
+    if (outer.type != LogicalOperatorType::LOGICAL_CTE_REF || outer.Cast<LogicalCTERef>().cte_index != cte.table_index) return;
+    for (const JoinCondition& condition : join->conditions) {
+      if (!IsEquality(condition)) continue;
+      const std::array keys = {&condition.GetLHS(), &condition.GetRHS()};
+      const BoundColumnRefExpression* column = AsColumnRef(*keys[side]);
+      if (column == nullptr) continue;
+      const BoundColumnRefExpression stored(column->GetReturnType(),
+                                            cte.children[0]->GetColumnBindings()[column->Binding().column_index]);
+      vector<unique_ptr<Expression>> collected;
+      for (const KeyTarget& target : FindKeyTargets(*cte.children[0], stored, true)) {
+        PlanFilter({*join->children[1 - side], *keys[1 - side], true, false, true}, target, nullptr, collected);
+      }
+    }
+  }
+
   void PlanFilter(const Direction& direction, const KeyTarget& target, const std::shared_ptr<JoinBuild>& build,
                   vector<unique_ptr<Expression>>& collected) {
     ScanBindData& fact = *target.column.scan;
     const LogicalType& type = fact.entry.TypeOf(target.column.id());
-    const std::optional<ScannedColumn> source = SourceOf(direction.dimension, direction.key);
+    const std::optional<ScannedColumn> source = FindKeySource(direction.dimension, direction.key);
+    const auto may_differ = [&](LogicalOperator& op) {
+      return MayDifferBetweenRuns(op) && !(direction.correlated && ReadsSharedRows(op));
+    };
     const FilterSituation situation{.from_build_side = direction.from_build_side,
                                     .has_barrier = target.streams,
                                     .repeatable = source && !source->scan->on_cluster && !fact.on_cluster &&
                                                   HoldsSameNumbers(source->scan->entry.TypeOf(source->id()), type) &&
-                                                  !AnyOperator(direction.dimension, MayDifferBetweenRuns) &&
+                                                  !AnyOperator(direction.dimension, may_differ) &&
                                                   !direction.dimension.HasVolatileExpressions(),
                                     .dimension_rows = source ? source->scan->table->LiveRows() : 0,
                                     .keys = direction.dimension.EstimateCardinality(context_),

@@ -1,5 +1,6 @@
 #include "adapter/optimizer/key_targets.h"
 
+#include "adapter/scan/request.h"
 #include "duckdb/planner/logical_operator_visitor.hpp"
 #include "duckdb/planner/operator/logical_aggregate.hpp"
 #include "duckdb/planner/operator/logical_distinct.hpp"
@@ -20,17 +21,20 @@ bool ComputesVolatile(LogicalOperator& op) {
   return found;
 }
 
+/// Null unless the key is a column, perhaps under casts that lose nothing.
+const BoundColumnRefExpression* ColumnOfKey(const Expression& key) {
+  if (!BoundCastExpression::IsCast(key)) return IsComparable(key.GetReturnType()) ? AsColumnRef(key) : nullptr;
+  const Expression& operand = BoundCastExpression::Child(*AsCall(key));
+  return IsLosslessCast(operand.GetReturnType(), key.GetReturnType()) ? ColumnOfKey(operand) : nullptr;
+}
+
 class TargetFinder {
  public:
-  explicit TargetFinder(bool null_safe) : null_safe_(null_safe) {}
+  /// With `across_equalities`, it also follows the columns that inner joins hold equal to the key.
+  TargetFinder(bool null_safe, bool across_equalities) : null_safe_(null_safe), across_equalities_(across_equalities) {}
 
   void Follow(LogicalOperator& op, const Expression& key, bool streams) {
-    if (BoundCastExpression::IsCast(key)) {
-      const Expression& operand = BoundCastExpression::Child(*AsCall(key));
-      if (IsLosslessCast(operand.GetReturnType(), key.GetReturnType())) Follow(op, operand, streams);
-    } else if (const BoundColumnRefExpression* column = AsColumnRef(key)) {
-      if (IsComparable(key.GetReturnType())) Follow(op, column->Binding(), streams);
-    }
+    if (const BoundColumnRefExpression* column = ColumnOfKey(key)) Follow(op, column->Binding(), streams);
   }
 
   std::vector<KeyTarget> targets;
@@ -63,6 +67,8 @@ class TargetFinder {
       case LogicalOperatorType::LOGICAL_CROSS_PRODUCT:
         return FollowJoin(op, JoinType::INNER, binding, streams);
       case LogicalOperatorType::LOGICAL_COMPARISON_JOIN:
+        FollowEqualities(op.Cast<LogicalComparisonJoin>(), binding);
+        [[fallthrough]];
       case LogicalOperatorType::LOGICAL_ANY_JOIN:
         return FollowJoin(op, op.Cast<LogicalJoin>().join_type, binding, streams);
       default:
@@ -88,6 +94,18 @@ class TargetFinder {
     for (const auto& child : both.children) Follow(*child, child->GetColumnBindings()[binding.column_index], streams);
   }
 
+  void FollowEqualities(LogicalComparisonJoin& join, ColumnBinding binding) {
+    if (!across_equalities_ || join.join_type != JoinType::INNER) return;
+    for (const JoinCondition& condition : join.conditions) {
+      if (!condition.IsComparison() || condition.GetComparisonType() != ExpressionType::COMPARE_EQUAL) continue;
+      const std::array keys = {&condition.GetLHS(), &condition.GetRHS()};
+      for (const size_t side : {0, 1}) {
+        const BoundColumnRefExpression* column = ColumnOfKey(*keys[side]);
+        if (column != nullptr && column->Binding() == binding) Follow(*join.children[1 - side], *keys[1 - side], false);
+      }
+    }
+  }
+
   /// A row that loses its partner in an outer join comes back with a NULL key, which only a null-safe join keeps.
   void FollowJoin(LogicalOperator& join, JoinType type, ColumnBinding binding, bool streams) {
     if (!null_safe_ || !IsRightOuterJoin(type)) Follow(*join.children[0], binding, streams);
@@ -96,14 +114,24 @@ class TargetFinder {
   }
 
   bool null_safe_;
+  bool across_equalities_;
 };
 
 }  // namespace
 
 std::vector<KeyTarget> FindKeyTargets(LogicalOperator& side, const Expression& key, bool null_safe) {
-  TargetFinder finder(null_safe);
+  TargetFinder finder(null_safe, false);
   finder.Follow(side, key, true);
   return std::move(finder.targets);
+}
+
+std::optional<ScannedColumn> FindKeySource(LogicalOperator& side, const Expression& key) {
+  if (AnyOperator(side, [](const auto& op) { return op.type == LogicalOperatorType::LOGICAL_UNION; })) return std::nullopt;
+  TargetFinder finder(false, true);
+  finder.Follow(side, key, true);
+  const auto fewest =
+      std::ranges::min_element(finder.targets, {}, [](const KeyTarget& found) { return EstimateRows(*found.column.scan); });
+  return fewest == finder.targets.end() ? std::nullopt : std::optional(fewest->column);
 }
 
 }  // namespace lamella::adapter

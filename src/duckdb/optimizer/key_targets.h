@@ -15,4 +15,7 @@ struct KeyTarget {
 /// `key` is an expression over `side`'s columns. A join that is `null_safe` matches NULL with NULL.
 std::vector<KeyTarget> FindKeyTargets(LogicalOperator& side, const Expression& key, bool null_safe);
 
+/// A stored column, somewhere in `side`, that holds every value of `key` but NULL.
+std::optional<ScannedColumn> FindKeySource(LogicalOperator& side, const Expression& key);
+
 }  // namespace lamella::adapter

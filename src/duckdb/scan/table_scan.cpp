@@ -114,6 +114,10 @@ TableFunction ScanFunction() {
   function.is_repeatable = [](optional_ptr<const FunctionData> /*bind_data*/) { return true; };
   function.verify_serialization = false;
   function.serialize = RefuseToSerialize;
+  // DuckDB calls neither unless there are both.
+  function.deserialize = [](Deserializer& /*deserializer*/, BoundTableFunction& /*function*/) {
+    return unique_ptr<FunctionData>();
+  };
   return function;
 }
 

@@ -1,0 +1,1 @@
+"""Random tables and queries, answered by Lamella and by DuckDB on its own storage. A seed fixes a whole round."""
