@@ -11,7 +11,7 @@ LINT_PACKAGES := clang-format-19 clang-tidy-19
 TEST_PACKAGES := chromium libclang-rt-19-dev
 
 CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
-CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
+CONFIGURE := cmake -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
   -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
   -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-19 -DCMAKE_MODULE_LINKER_FLAGS=-fuse-ld=lld-19
 # The checkout's Python code in $(VENV). It finds the extension in build/release.
@@ -24,7 +24,7 @@ export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_f
 
 .NOTPARALLEL:
 .PHONY: tsan test-kill test-differential fuzz bench-engine
-.PHONY: help setup demo test test-engine test-sanitized test-sql test-tpch lint tidy format bench wheel portable \
+.PHONY: help setup demo test test-engine test-sanitized test-sql test-tpch test-install lint tidy format bench wheel portable \
   clean extension build-packages lint-packages test-packages
 
 help:
@@ -87,6 +87,17 @@ bench-engine: build/release/build.ninja ## the benchmarks of bench/engine; ONLY=
 	  ninja -C build/release -j$(JOBS) $$name; build/release/$$name $(ARGS); \
 	done
 
+wheel: $(VENV)/.base ## build a wheel into dist/
+	$(VENV)/bin/pip wheel --no-deps --wheel-dir dist .
+test-install: $(VENV)/.base ## install the last commit from git and as a wheel, and run the demo outside the checkout
+	PYTHON=$(PYTHON) scripts/test-install.sh
+portable: build/release/build.ninja ## dist/lamella/lamella.duckdb_extension, for DuckDB's shell; it compiles DuckDB
+	$(CONFIGURE) -S cmake/duckdb_static -B build/duckdb -DCMAKE_C_COMPILER=clang-19 -DCMAKE_BUILD_TYPE=Release
+	ninja -C build/duckdb -j$(JOBS) duckdb_static
+	ninja -C build/release -j$(JOBS) lamella_extension lamella_portable
+	cmake --install build/release --component libraries --prefix dist
+	cp build/release/portable/lamella.duckdb_extension dist/lamella/
+
 clean: ## remove what was built
 	rm -rf build dist
 
@@ -94,15 +105,15 @@ extension: build/release/build.ninja
 	ninja -C build/release -j$(JOBS) lamella_extension
 
 build/release/build.ninja: | build-packages
-	$(CONFIGURE) -B build/release -DLAMELLA_TESTS=ON -DCMAKE_BUILD_TYPE=Release
+	$(CONFIGURE) -S . -B build/release -DLAMELLA_TESTS=ON -DCMAKE_BUILD_TYPE=Release
 # Asserts, sanitizers, and a folder a translation unit, which is what makes this build and clang-tidy affordable.
 build/checked/build.ninja: | build-packages
-	$(CONFIGURE) -B build/checked -DLAMELLA_TESTS=ON -DLAMELLA_SANITIZE=address,undefined -DCMAKE_UNITY_BUILD=ON \
+	$(CONFIGURE) -S . -B build/checked -DLAMELLA_TESTS=ON -DLAMELLA_SANITIZE=address,undefined -DCMAKE_UNITY_BUILD=ON \
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 build/tsan/build.ninja: | build-packages
-	$(CONFIGURE) -B build/tsan -DLAMELLA_TESTS=ON -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=thread -DCMAKE_UNITY_BUILD=ON
+	$(CONFIGURE) -S . -B build/tsan -DLAMELLA_TESTS=ON -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=thread -DCMAKE_UNITY_BUILD=ON
 build/fuzz/build.ninja: | build-packages
-	$(CONFIGURE) -B build/fuzz -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=address,undefined,fuzzer-no-link \
+	$(CONFIGURE) -S . -B build/fuzz -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=address,undefined,fuzzer-no-link \
 	  -DCMAKE_UNITY_BUILD=ON
 
 $(VENV)/.base: pyproject.toml | build-packages

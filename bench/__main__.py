@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bench import measures, report, tpch
+from bench import measures, report, scans, tpch
 from bench.copies import CACHE, Copies
 from bench.engines import ENGINES
 from bench.workload import QUERIES
 
-_MEASURES = ["load", "queries", "layers", "scaling", "first-query", "tpch"]
+_MEASURES = ["load", "queries", "layers", "scaling", "first-query", "orders", "idle-filter", "memory", "tpch"]
 
 
 def _parse() -> argparse.Namespace:
@@ -33,8 +33,8 @@ def _parse() -> argparse.Namespace:
     options.engines = [engine for engine in ENGINES if engine in options.engines]  # Locks are taken in this order.
     if "all" in options.measures:
         options.measures = _MEASURES
-    if {"layers", "scaling", "first-query"} & {*options.measures} and "lamella" not in options.engines:
-        parser.error("layers, scaling and first-query need lamella among --engines")
+    if {*options.measures} - {"load", "queries", "tpch"} and "lamella" not in options.engines:
+        parser.error("these measures need lamella among --engines")
     return options
 
 
@@ -63,6 +63,15 @@ def _measure(options: argparse.Namespace, results: dict[str, Any]) -> Iterator[s
     if "first-query" in wanted:
         results["first-query"] = {"open and point_hit": measures.first_query(copies, options.engines, runs)}
         yield report.comparison("A new process, from start to exit", results["first-query"])
+    if "orders" in wanted:
+        results["orders"] = scans.orders(copies, runs)
+        yield report.ratios("The order of steps", results["orders"], "automatic", "best order")
+    if "idle-filter" in wanted:
+        results["idle-filter"] = scans.idle_filter(copies, runs)
+        yield report.ratios("Runtime filters that reject nothing", results["idle-filter"], "on", "off")
+    if "memory" in wanted:
+        results["memory"] = scans.peak_memory(copies, options.output)
+        yield f"\nLoading and merging with memory_limit = '1GB' peaks at {results['memory'] / 1e9:.2f} GB resident."
     if "tpch" in wanted:
         results["tpch"] = tpch.measure(options.output, options.tpch_scale, runs, "lamella" in options.reload)
         yield report.comparison(f"TPC-H at scale {options.tpch_scale:g}", results["tpch"], total=True)

@@ -63,6 +63,7 @@ class Copies:
     def __init__(self, cache: Path, output: Path, rows: int, seed: int) -> None:
         self.workload = Workload(rows, seed)
         self._shared, self._own = (root.resolve() / f"rows-{rows}-seed-{seed}" for root in (cache, output))
+        self.source = self._shared / "source"
 
     def folder(self, name: str) -> Path:
         """Lamella's copy depends on this checkout's code. The peers' serve every checkout."""
@@ -70,7 +71,7 @@ class Copies:
 
     def ensure(self, name: str, reload: bool) -> dict[str, float]:
         """Loads the engine's copy if need be. Returns the seconds that it took, and its bytes."""
-        folder, source = self.folder(name), self._shared / "source"
+        folder, source = self.folder(name), self.source
         record = folder.with_suffix(".json")
         if reload or not record.exists():
             print(f"Loading {self.workload.rows:,} events into {TITLES[name]}", file=sys.stderr)

@@ -53,6 +53,11 @@ def comparison(title: str, times: Times, total: bool = False) -> str:
     return table(title, header, rows)
 
 
+def ratios(title: str, times: Times, ours: str, base: str) -> str:
+    rows = ([name, *map(_ms, row.values()), _times(row[ours] / row[base])] for name, row in times.items())
+    return table(title, ["ms", *next(iter(times.values())), f"{ours} / {base}"], rows)
+
+
 def loads(by_engine: dict[str, dict[str, float]]) -> str:
     rows = [
         ["load and merge, s", *(_figure(load["seconds"]) for load in by_engine.values())],

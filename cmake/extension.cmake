@@ -6,7 +6,6 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/duckdb/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/duckdb/dialect/")
 add_library(lamella_extension MODULE ${sources})
 lamella_unity_by_folder(lamella_extension)
-set_target_properties(lamella_extension PROPERTIES OUTPUT_NAME lamella PREFIX "" SUFFIX .duckdb_extension)
 
 # The adapter's headers are included as "adapter/…", because "duckdb/…" names DuckDB's own.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/adapter)
@@ -30,8 +29,29 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 else()
   set(platform linux_amd64)
 endif()
-add_custom_command(
-  TARGET lamella_extension POST_BUILD
-  COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/append_footer.py $<TARGET_FILE:lamella_extension>
-          ${platform} v${DUCKDB_VERSION} v${PROJECT_VERSION})
-install(TARGETS lamella_extension DESTINATION lamella)
+function(lamella_make_loadable target)
+  # An installed extension finds the less common of its libraries beside it.
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME lamella PREFIX "" SUFFIX .duckdb_extension
+                                             INSTALL_RPATH "$ORIGIN/libs" BUILD_WITH_INSTALL_RPATH ON)
+  add_custom_command(
+    TARGET ${target} POST_BUILD
+    COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/append_footer.py $<TARGET_FILE:${target}> ${platform}
+            v${DUCKDB_VERSION} v${PROJECT_VERSION})
+endfunction()
+lamella_make_loadable(lamella_extension)
+
+# For clients that do not export DuckDB's symbols: the same code, with the DuckDB of cmake/duckdb_static inside.
+add_library(lamella_portable MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:lamella_extension>)
+set_target_properties(lamella_portable PROPERTIES LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY portable)
+target_link_libraries(lamella_portable PRIVATE lamella_engine lamella_dialect
+                      ${PROJECT_SOURCE_DIR}/build/duckdb/duckdb/src/libduckdb_static.a)
+target_link_options(lamella_portable PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--strip-all)
+lamella_make_loadable(lamella_portable)
+
+install(TARGETS lamella_extension DESTINATION lamella COMPONENT extension)
+foreach(library libhwy pugixml libxxhash libzstd liblz4)
+  list(GET ${library}_LINK_LIBRARIES 0 link)
+  file(REAL_PATH ${link} real)
+  string(REGEX MATCH "[^/]*\\.so\\.[0-9]+" soname ${real})
+  install(FILES ${real} DESTINATION lamella/libs RENAME ${soname} COMPONENT libraries)
+endforeach()

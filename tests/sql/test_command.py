@@ -69,7 +69,12 @@ def test_the_shell(database, tmp_path):
     def start():
         variables = os.environ | {"XDG_STATE_HOME": str(tmp_path), "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         started = pexpect.spawn(
-            sys.executable, ["-m", "lamella", database], env=variables, encoding="utf-8", timeout=60, preexec_fn=hear_interrupts
+            sys.executable,
+            ["-m", "lamella", database],
+            env=variables,
+            encoding="utf-8",
+            timeout=60,
+            preexec_fn=hear_interrupts,
         )
         started.expect("lamella>")
         return started

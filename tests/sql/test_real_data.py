@@ -28,7 +28,8 @@ def test_tpch(tpch_pair, number):
     actual, expected = (rows(con, tpch.query(number)) for con in tpch_pair)
     assert expected
     assert actual == [
-        tuple(pytest.approx(cell, rel=1e-15, abs=0) if isinstance(cell, float) else cell for cell in row) for row in expected
+        tuple(pytest.approx(cell, rel=1e-15, abs=0) if isinstance(cell, float) else cell for cell in row)
+        for row in expected
     ]
 
 

@@ -1,0 +1,62 @@
+"""Every released format opens whole."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from fixture import CONTENTS, FIXTURES
+from support import assert_same_rows, connect, last_scan, rows
+
+ARCHIVES = sorted(FIXTURES.glob("format-*.zip"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.stem)
+def released(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path / "db")
+    with connect(tmp_path / "db") as con:
+        yield con
+
+
+def test_there_is_one():
+    assert ARCHIVES
+
+
+def test_every_row_is_there_also_after_a_merge(released, plain):
+    for table, source in CONTENTS.items():
+        for _ in range(2):
+            assert assert_same_rows(
+                released,
+                plain,
+                f"SELECT COLUMNS(*)::VARCHAR FROM {table}",
+                f"SELECT COLUMNS(*)::VARCHAR FROM ({source})",
+            )
+            if table != "other.seen":
+                assert rows(released, f"CHECK TABLE {table.split()[0]}") == []
+                released.execute(f"OPTIMIZE TABLE {table.split()[0]} FINAL")
+
+
+@pytest.mark.parametrize(
+    ("table", "where"),
+    [
+        ("wide", "delta = 250"),
+        ("wide", "has(tags, 't250')"),
+        ("wide", "mapContains(labels, 'k250')"),
+        ("wide", "nibbles LIKE '%' || md5('250')[5:20] || '%'"),
+        ("wide", "hasToken(symbols, '250')"),
+        ("wide", "plain_strings = unhex(md5('250'))"),
+        ("spread", "delta = 250 AND ts < '2026-02-01'"),
+    ],
+)
+def test_every_index_still_finds_its_row(released, table, where):
+    assert rows(released, f"SELECT delta FROM {table} WHERE {where}") == [(250,)]
+    assert (last_scan(released).granules_read, last_scan(released).degraded) == (1, 0)
+
+
+def test_it_holds_every_encoding(released):
+    """A block's first byte is its tag, and a wide part's data file starts with its first block."""
+    files = rows(
+        released,
+        "FROM lamella_files('wide') WHERE kind = 'data' UNION ALL FROM lamella_files('forced') WHERE kind = 'data'",
+    )
+    tags = {Path(path).read_bytes()[8] for _, path, *_ in files}
+    assert tags == set(range(1, 14))
