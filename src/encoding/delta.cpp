@@ -49,10 +49,14 @@ class DeltaBlock final : public StoredBlock {
     constexpr size_t kMostRanges = 8;
     const NumberSet* set = filter.state().passing_numbers();
     if (set == nullptr || set->ranges().size() > kMostRanges) return FilterByDecoding(*this, filter.state(), selection);
+    const auto& ranges = set->ranges();
+    const auto hull =
+        ranges.empty() ? NumberRange{kMaxNumber, kMinNumber} : NumberRange{ranges[0].low, ranges.back().high};
     size_t decoded = 0;
     uint32_t* out = selection.list();
     Stretch values;
     ForEachStretch(selection.rows(), [&](uint32_t stretch, Rows within) {
+      if (highs_[stretch] < hull.low || lows_[stretch] > hull.high) return;
       const Verdict verdict = set->Judge({lows_[stretch], highs_[stretch]});
       if (!verdict.can_be_true) return;
       if (!verdict.can_be_false) {

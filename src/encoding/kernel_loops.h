@@ -77,7 +77,12 @@ class GroupReader {
     return hn::And(hn::TableLookupBytes(hn::BitCast(Words(), loaded), shuffles_[part]) >> shifts_[part], mask_);
   }
 
-  HWY_INLINE void NextGroup() { at_ += width_; }
+  HWY_INLINE void NextGroup() {
+    // The processor's own prefetching starts afresh on every page.
+    constexpr size_t kAheadBytes = 2048;
+    at_ += width_;
+    __builtin_prefetch(at_ + kAheadBytes);
+  }
 
  private:
   const uint8_t* at_;
@@ -114,6 +119,39 @@ HWY_INLINE uint32_t* SelectGroups(const PackedBits& values, Rows& rows, uint32_t
     }
   }
   rows = rows.Slice(rows.count - rows.count % kGroup, rows.count % kGroup);
+  return out;
+}
+
+/// Handles 64 rows at a time, and leaves the rest in `rows`. Plain loads beat the gather instruction, by far on AMD.
+HWY_INLINE uint32_t* SelectGroupsInBitmap(const PackedBits& values, Rows& rows, std::span<const uint64_t> bitmap,
+                                          uint32_t shift, uint32_t* out) {
+  constexpr uint32_t kBatch = 64;
+  const Words d;
+  const auto last_bit = static_cast<uint32_t>(bitmap.size() * 64 - 1);
+  const uint64_t* words = bitmap.data();
+  GroupReader reader(values, rows.first);
+  for (; rows.count >= kBatch; rows = rows.Slice(kBatch, rows.count - kBatch)) {
+    std::array<uint32_t, kBatch> bits;
+    for (uint32_t i = 0; i < kBatch; i += kGroup, reader.NextGroup()) {
+      for (size_t part = 0; part < kVectorsPerGroup; ++part) {
+        hn::StoreU(hn::Min(reader.Read(part) + hn::Set(d, shift), hn::Set(d, last_bit)), d, &bits[i + part * kLanes]);
+      }
+    }
+    // Read as volatile, so that the compiler does not turn the loads back into a gather.
+    const volatile uint32_t* stored = bits.data();
+    uint64_t hits = 0;
+#pragma GCC unroll 64
+    for (uint32_t i = 1; i <= kBatch; ++i) {
+      const uint32_t bit = stored[kBatch - i];
+      hits = 2 * hits + ((words[bit / 64] >> (bit % 64)) & 1);
+    }
+    for (; hits != 0; hits &= hits - 1) {
+      const auto i = static_cast<uint32_t>(std::countr_zero(hits));
+      *out = rows.first + i;
+      // The last bit also stood in for all values past the bitmap.
+      out += bits[i] < last_bit || static_cast<uint32_t>(values[rows.first + i]) + shift == last_bit ? 1 : 0;
+    }
+  }
   return out;
 }
 
@@ -198,14 +236,7 @@ inline uint32_t SelectInBitmapLoop(const PackedBits& values, Rows rows, std::spa
       end = SelectGroups(values, rows, end,
                          [&](WordVector words) HWY_ATTR { return hn::TestBit(members >> words, one); });
     } else {
-      const auto* table = reinterpret_cast<const uint32_t*>(bitmap.data());
-      end = SelectGroups(values, rows, end, [&](WordVector words) HWY_ATTR {
-        const WordVector bits = words + hn::Set(d, shift);
-        const WordVector inside = hn::Min(bits, hn::Set(d, last_bit));
-        const auto indexes = hn::BitCast(hn::RebindToSigned<Words>(), hn::ShiftRight<5>(inside));
-        const WordVector found = hn::GatherIndex(d, table, indexes) >> hn::And(inside, hn::Set(d, 31));
-        return hn::And(hn::TestBit(found, one), bits == inside);
-      });
+      end = SelectGroupsInBitmap(values, rows, bitmap, shift, end);
     }
   }
 #endif

@@ -36,6 +36,16 @@ class CachedBlocks {
     return slot.block;
   }
 
+  /// Counts a miss, and says whether the block has now been missed often enough to keep. Memory that the process has
+  /// never touched costs several times as much to fill as a file in the system's cache costs to read again.
+  bool HasEarnedItsPlace(uint32_t granule) {
+    constexpr uint8_t kMissesBeforeKeeping = 2;
+    Slot& slot = slots_[granule];
+    const std::lock_guard lock(slot);
+    if (slot.misses == kMissesBeforeKeeping) return true;
+    ++slot.misses;
+    return false;
+  }
   /// Charges `bytes` to the cache.
   void Insert(uint32_t granule, const std::shared_ptr<const Block>& block, uint64_t bytes);
 
@@ -54,6 +64,7 @@ class CachedBlocks {
     std::list<Charge>::iterator charge;
     std::atomic_flag locked;
     bool used = false;
+    uint8_t misses = 0;
 
     void lock() {
       while (locked.test_and_set(std::memory_order_acquire)) std::this_thread::yield();

@@ -26,6 +26,9 @@ struct WantedBlock {
   uint64_t end() const { return mark.offset + mark.size; }
 };
 
+/// A smaller block takes less to keep than a system call to read.
+constexpr uint64_t kSmallestRereadBlock = 1024;
+
 void KeepBlock(ColumnData& column, uint32_t granule, const std::shared_ptr<const Block>& block) {
   const uint64_t bytes = std::max<uint64_t>(block->memory_bytes(), column.Mark(granule).size);
   column.cached.Insert(granule, block, bytes + kBlockOverheadBytes);
@@ -120,7 +123,9 @@ std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, 
   std::shared_ptr<const Block> block = data->cached.Find(granule);
   if (!block) {
     block = data->Open(data->file.Read(mark, FileClass::kData, io), meta(io).GranuleRows(granule));
-    if (io.fill_cache) KeepBlock(*data, granule, block);
+    const bool is_cheap_to_read = !store().is_remote() && mark.size >= kSmallestRereadBlock;
+    if (io.fill_cache && (!is_cheap_to_read || data->cached.HasEarnedItsPlace(granule)))
+      KeepBlock(*data, granule, block);
   }
   return block;
 }

@@ -8,7 +8,8 @@ namespace {
 
 /// SHOW CREATE TABLE adds a pair, which must not pile up when its output is run.
 Tokens WithoutBrackets(Tokens expression) {
-  if (expression.size() < 3 || !expression[0].Is("(") || expression[0].reach + 1 != expression.size()) return expression;
+  if (expression.size() < 3 || !expression[0].Is("(") || expression[0].reach + 1 != expression.size())
+    return expression;
   const Tokens inner = expression.subspan(1, expression.size() - 2);
   Cursor cursor(inner);
   while (!cursor.AtEnd() && !cursor.Peek().IsAnyOf(", SELECT FROM WITH")) cursor.Skip();

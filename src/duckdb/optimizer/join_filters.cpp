@@ -3,6 +3,7 @@
 #include "adapter/optimizer/key_collector.h"
 #include "adapter/optimizer/key_targets.h"
 #include "adapter/scan/request.h"
+#include "adapter/scan/statistics.h"
 #include "adapter/values.h"
 #include "duckdb/planner/operator/logical_cteref.hpp"
 #include "duckdb/planner/operator/logical_materialized_cte.hpp"
@@ -42,7 +43,8 @@ bool ReadsSharedRows(const LogicalOperator& op) {
 
 /// The join at the top of `op` if it keeps only the rows of a side that have a partner, and that side. An EXISTS is a
 /// mark join under a filter of the mark.
-std::optional<std::pair<LogicalComparisonJoin*, size_t>> FindSemiJoin(LogicalOperator& op, const LogicalOperator* parent) {
+std::optional<std::pair<LogicalComparisonJoin*, size_t>> FindSemiJoin(LogicalOperator& op,
+                                                                      const LogicalOperator* parent) {
   if (op.type == LogicalOperatorType::LOGICAL_PROJECTION || op.type == LogicalOperatorType::LOGICAL_FILTER) {
     return FindSemiJoin(*op.children[0], &op);
   }
@@ -66,6 +68,18 @@ bool IsEquality(const JoinCondition& condition) {
 bool HoldsSameNumbers(const LogicalType& left, const LogicalType& right) {
   const auto is_plain = [](const LogicalType& type) { return IsLosslessCast(type, LogicalType::BIGINT); };
   return HasSameScalars(left, right) || (is_plain(left) && is_plain(right));
+}
+
+/// With the bounds of its keys, a join on close integers uses an array in place of a hash table. It is too late by now
+/// for DuckDB to drop a scan by them.
+void OfferKeyBounds(LogicalOperator& build_side, JoinCondition& condition) {
+  const LogicalType& type = condition.GetRHS().GetReturnType();
+  const auto source = type.IsIntegral() ? FindKeySource(build_side, condition.GetRHS()) : std::nullopt;
+  if (!source || source->scan->entry.TypeOf(source->id()) != type) return;
+  if (auto bounds = ColumnBoundsOf(*source->scan, source->logical_index)) {
+    bounds->Set(StatsInfo::CAN_HAVE_NULL_VALUES);
+    condition.SetRightStats(std::move(bounds));
+  }
 }
 
 class JoinFilterPlanner {
@@ -95,10 +109,11 @@ class JoinFilterPlanner {
   void PlanJoin(LogicalComparisonJoin& join) {
     const auto build = std::make_shared<JoinBuild>();
     vector<unique_ptr<Expression>> collected;
-    for (const JoinCondition& condition : join.conditions) {
+    for (JoinCondition& condition : join.conditions) {
       if (!IsEquality(condition)) continue;
+      OfferKeyBounds(*join.children[1], condition);
       const bool null_safe = condition.GetComparisonType() == ExpressionType::COMPARE_NOT_DISTINCT_FROM;
-      const std::array keys = {&condition.GetLHS(), &condition.GetRHS()};
+      const std::array<const Expression*, 2> keys = {&condition.GetLHS(), &condition.GetRHS()};
       for (const size_t side : {0, 1}) {
         if (!DropsUnmatched(join.join_type, side) || keys[1 - side]->IsVolatile()) continue;
         const Direction direction{*join.children[1 - side], *keys[1 - side], null_safe, side == 0};
@@ -117,7 +132,8 @@ class JoinFilterPlanner {
     if (!found || !cte.ctename.GetIdentifierName().starts_with("__duckdb_delim_")) return;
     const auto [join, side] = *found;
     LogicalOperator& outer = *join->children[side];
-    if (outer.type != LogicalOperatorType::LOGICAL_CTE_REF || outer.Cast<LogicalCTERef>().cte_index != cte.table_index) return;
+    if (outer.type != LogicalOperatorType::LOGICAL_CTE_REF || outer.Cast<LogicalCTERef>().cte_index != cte.table_index)
+      return;
     for (const JoinCondition& condition : join->conditions) {
       if (!IsEquality(condition)) continue;
       const std::array keys = {&condition.GetLHS(), &condition.GetRHS()};

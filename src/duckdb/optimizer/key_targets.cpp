@@ -126,11 +126,12 @@ std::vector<KeyTarget> FindKeyTargets(LogicalOperator& side, const Expression& k
 }
 
 std::optional<ScannedColumn> FindKeySource(LogicalOperator& side, const Expression& key) {
-  if (AnyOperator(side, [](const auto& op) { return op.type == LogicalOperatorType::LOGICAL_UNION; })) return std::nullopt;
+  if (AnyOperator(side, [](const auto& op) { return op.type == LogicalOperatorType::LOGICAL_UNION; }))
+    return std::nullopt;
   TargetFinder finder(false, true);
   finder.Follow(side, key, true);
-  const auto fewest =
-      std::ranges::min_element(finder.targets, {}, [](const KeyTarget& found) { return EstimateRows(*found.column.scan); });
+  const auto fewest = std::ranges::min_element(finder.targets, {},
+                                               [](const KeyTarget& found) { return EstimateRows(*found.column.scan); });
   return fewest == finder.targets.end() ? std::nullopt : std::optional(fewest->column);
 }
 

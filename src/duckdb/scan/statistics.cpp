@@ -45,15 +45,19 @@ void SetStringBounds(const std::vector<const GranuleBounds*>& parts, BaseStatist
   StringStats::SetMaxStringLength(statistics, static_cast<uint32_t>(longest));
 }
 
-unique_ptr<BaseStatistics> GatherStatistics(const ScanBindData& scan, idx_t logical_index) {
+unique_ptr<BaseStatistics> DistinctCountOf(const ScanBindData& scan, ColumnId column) {
+  BaseStatistics statistics = BaseStatistics::CreateUnknown(scan.entry.TypeOf(column));
+  IoContext uncounted;
+  statistics.SetDistinctCount(std::llround(EstimateDistinct(*scan.table, column, uncounted).value_or(0)));
+  return statistics.ToUnique();
+}
+
+}  // namespace
+
+unique_ptr<BaseStatistics> ColumnBoundsOf(const ScanBindData& scan, idx_t logical_index) {
   const ColumnId column = scan.entry.ColumnAt(logical_index).id;
   const LogicalType& type = scan.entry.TypeOf(column);
   BaseStatistics statistics = BaseStatistics::CreateUnknown(type);
-  if (scan.counted_columns.contains(logical_index)) {
-    IoContext uncounted;
-    statistics.SetDistinctCount(std::llround(EstimateDistinct(*scan.table, column, uncounted).value_or(0)));
-    return statistics.ToUnique();
-  }
   const bool is_number = KindOf(type) == Kind::kInteger && statistics.GetStatsType() == StatisticsType::NUMERIC_STATS;
   if (!IsComparable(type) || (!is_number && type.id() != LogicalTypeId::VARCHAR)) return nullptr;
   const std::vector<const GranuleBounds*> parts = BoundsOfParts(*scan.table, column);
@@ -65,12 +69,14 @@ unique_ptr<BaseStatistics> GatherStatistics(const ScanBindData& scan, idx_t logi
   return statistics.ToUnique();
 }
 
-}  // namespace
-
 unique_ptr<BaseStatistics> ColumnStatisticsOf(const ScanBindData& scan, idx_t logical_index) {
   if (!scan.bounded_columns.contains(logical_index) && !scan.counted_columns.contains(logical_index)) return nullptr;
   const auto [known, is_new] = scan.statistics.try_emplace(logical_index);
-  if (is_new) known->second = GatherStatistics(scan, logical_index);
+  if (is_new) {
+    known->second = scan.counted_columns.contains(logical_index)
+                        ? DistinctCountOf(scan, scan.entry.ColumnAt(logical_index).id)
+                        : ColumnBoundsOf(scan, logical_index);
+  }
   return known->second ? known->second->ToUnique() : nullptr;
 }
 

@@ -259,7 +259,7 @@ TEST_P(PartTest, BlockCacheIsBoundedAndLeavesWithThePart) {
     ExpectRows(part);
     EXPECT_EQ(BlockCacheBytes(), 0);
     io_.fill_cache = true;
-    ExpectRows(part);
+    for (int read = 0; read < 3; ++read) ExpectRows(part);
     const uint64_t limit = BlockCacheBytes() / 3;
     SetBlockCacheLimit(limit);
     EXPECT_LE(BlockCacheBytes(), limit);

@@ -48,7 +48,8 @@ TEST(TextConditions, NoMatchOfARandomRegexIsRuledOut) {
   };
   int ruled_out = 0;
   for (int round = 0; round < 1000; ++round) {
-    const std::string regex = draw({"a", "b", "ab", "a?", "b*", "a+", "b{0,2}", "(a|b)", "(ab)?", "[a|]", ".", "|", "\\."}, 6);
+    const std::string regex =
+        draw({"a", "b", "ab", "a?", "b*", "a+", "b{0,2}", "(a|b)", "(ab)?", "[a|]", ".", "|", "\\."}, 6);
     const std::regex reference(regex);
     const Condition condition = RegexCondition(0, regex);
     for (int attempt = 0; attempt < 10; ++attempt) {
