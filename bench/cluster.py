@@ -25,9 +25,9 @@ from lamella import counters
 def run_cluster(workers: int = 3) -> Iterator[Any]:
     """Worker processes that listen on loopback alone."""
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-    with LocalCluster(n_workers=workers, threads_per_worker=1, processes=True, **loopback) as cluster:
-        with Client(cluster) as client:
-            yield client
+    cluster = LocalCluster(n_workers=workers, threads_per_worker=1, processes=True, **loopback)
+    with cluster, Client(cluster) as client:
+        yield client
 
 
 def look_up(con: duckdb.DuckDBPyConnection, rows: Iterator[int]) -> float:

@@ -23,4 +23,4 @@ def load(tablets: int, rows: int, cache: Path) -> None:
 
 
 def event_id_of(row: int) -> int:
-    return int(duckdb.connect(config=OFFLINE).execute("SELECT hash(?::BIGINT)", [row]).fetchall()[0][0])
+    return int(duckdb.connect(config={**OFFLINE}).execute("SELECT hash(?::BIGINT)", [row]).fetchall()[0][0])

@@ -12,23 +12,28 @@ FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 ROWS = 1500
 # Each column is named after the encoding that its values get.
 ENCODED = f"""
-    SELECT i AS delta, 7 AS constant, i // 100 * 1000003 % 77777 AS run_length, (i * 7919 % 1009)::INTEGER AS bit_packed,
+    SELECT i AS delta, 7 AS constant, i // 100 * 1000003 % 77777 AS run_length,
+    (i * 7919 % 1009)::INTEGER AS bit_packed,
            [-1, 5, 4611686018427387904][1 + i * i % 7 % 3] AS number_dictionary,
            if(i = 5, pi(), i * 7919 % 1009 / 100) AS decimal_floats, nullif(i % 5, 0) AS nullable,
            unhex(md5(i::VARCHAR)) AS plain_strings, 'kind ' || i * i % 7 AS dictionary, md5(i::VARCHAR) AS nibbles,
-           'request ' || i || ' was served from the cache after waiting for the upstream server' AS symbols,
-           ['all', 't' || i] AS tags, MAP {{'k' || i: 'v' || i}} AS labels, TIMESTAMP '2026-01-31 19:00:00' + to_minutes(i) AS ts
+           'request ' || i || ' was served from the cache after waiting for upstream server ' || i % 9 AS symbols,
+           ['all', 't' || i] AS tags, MAP {{'k' || i: 'v' || i}} AS labels,
+           TIMESTAMP '2026-01-31 19:00:00' + to_minutes(i) AS ts
     FROM range({ROWS}) r(i)"""
-COLUMNS = """delta Int64, constant Int32, run_length Int64, bit_packed Int32, number_dictionary Int64, decimal_floats Float64,
+COLUMNS = """delta Int64, constant Int32, run_length Int64, bit_packed Int32, number_dictionary Int64,
+    decimal_floats Float64,
     nullable Nullable(Int64), plain_strings BLOB, dictionary String, nibbles String, symbols String, tags Array(String),
     labels Map(String, String), ts DateTime"""
 INDEXES = """INDEX i_minmax bit_packed + 1 TYPE minmax GRANULARITY 2, INDEX i_set run_length TYPE set,
     INDEX i_bloom tags TYPE bloom_filter, INDEX i_keys mapKeys(labels) TYPE bloom_filter(0.01),
-    INDEX i_ngram nibbles TYPE ngrambf_v1, INDEX i_token symbols TYPE tokenbf_v1, INDEX i_point (plain_strings) USING GLOBAL_POINT"""
+    INDEX i_ngram nibbles TYPE ngrambf_v1, INDEX i_token symbols TYPE tokenbf_v1,
+    INDEX i_point (plain_strings) USING GLOBAL_POINT"""
 LAYOUTS = {
     "compact": "ORDER BY delta SETTINGS index_granularity = 1500",
     "wide": "ORDER BY delta DESC SETTINGS min_bytes_for_wide_part = 0, index_granularity = 500",
-    "spread": "PARTITION BY toYYYYMM(ts) ORDER BY toStartOfHour(ts) DISTRIBUTED BY HASH(delta) BUCKETS 2 TTL ts + INTERVAL 900 YEAR",
+    "spread": "PARTITION BY toYYYYMM(ts) ORDER BY toStartOfHour(ts) "
+    "DISTRIBUTED BY HASH(delta) BUCKETS 2 TTL ts + INTERVAL 900 YEAR",
     "zordered": "ORDER BY zorder(delta, bit_packed) SETTINGS index_granularity = 100",
 }
 # What each table must hold, as plain DuckDB computes it.

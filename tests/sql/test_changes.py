@@ -1,6 +1,5 @@
 """Deletes, updates, ALTER, FINAL, transactions, merges, clean-up and damage, as SQL sees them."""
 
-import os
 import random
 import shutil
 import subprocess
@@ -26,7 +25,8 @@ def random_change(rng, columns):
     column, low = rng.choice(columns), rng.randrange(300)
     fresh = f"c{rng.randrange(10**6)}"
     kind = rng.choices(
-        "insert delete update merge add drop rename retype default truncate".split(), (9, 4, 4, 1, 2, 1, 1, 1, 1, 0.3)
+        ["insert", "delete", "update", "merge", "add", "drop", "rename", "retype", "default", "truncate"],
+        (9, 4, 4, 1, 2, 1, 1, 1, 1, 0.3),
     )[0]
     if kind == "add":
         columns.append(fresh)
@@ -36,9 +36,11 @@ def random_change(rng, columns):
         columns += [fresh] * (kind == "rename")
         return f"ALTER TABLE t DROP COLUMN {column}" if kind == "drop" else f"ALTER TABLE t RENAME {column} TO {fresh}"
     return {
-        "delete": f"DELETE FROM t WHERE id BETWEEN {low} AND {low + rng.randrange(60)} OR {column} = {rng.randrange(40)}",
+        "delete": f"DELETE FROM t WHERE id BETWEEN {low} AND {low + rng.randrange(60)} "
+        f"OR {column} = {rng.randrange(40)}",
         "update": f"UPDATE t SET {column} = id % 17, id = id + {rng.randrange(2)} WHERE id % 7 = {rng.randrange(7)}",
-        "merge": f"MERGE INTO t USING range({low}, {low + 9}) r ON id = range WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT (id) VALUES (range)",
+        "merge": f"MERGE INTO t USING range({low}, {low + 9}) r ON id = range "
+        "WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT (id) VALUES (range)",
         "retype": f"ALTER TABLE t ALTER {column} TYPE {rng.choice(('BIGINT', 'SMALLINT', 'DOUBLE'))}",
         "default": f"ALTER TABLE t ALTER {column} SET DEFAULT {rng.randrange(9)}",
         "truncate": "TRUNCATE t",
@@ -214,7 +216,7 @@ def test_damage_is_named_and_its_part_can_be_dropped(database, cut):
         file = next(file for file in records(con, "FROM lamella_files('t')") if file.kind == "data")
     content = bytearray(Path(file.path).read_bytes())
     content[len(content) // 2] ^= 1
-    os.unlink(file.path)
+    Path(file.path).unlink()
     Path(file.path).write_bytes(content[: len(content) // 2] if cut else content)
     with connect(database, background=False) as con:
         with pytest.raises(duckdb.IOException, match=Path(file.path).name):

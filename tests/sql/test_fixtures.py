@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from fixture import CONTENTS, FIXTURES
 from support import assert_same_rows, connect, last_scan, rows
 

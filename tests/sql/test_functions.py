@@ -276,7 +276,7 @@ def test_time_functions_never_fall_or_fail(loaded, type_name):
     times = ["-infinity", first, "1900-01-01", "1969-12-31 23:59:59", "1970-01-01", "2200-01-01", last, "infinity"]
     loaded.execute(f"CREATE TABLE t AS SELECT unnest(?::{type_name}[]) AS x", [times])
     rising = [name for name in ON_DAYS + ON_TIMES + ON_FRACTIONS if name.startswith(("toStart", "toY", "toUnix"))]
-    expressions = calls([*rising, "toDate", "toDateTime"], "x") + ["toDateTime64(x, 9)", "toDateTime64(x, 0)"]
+    expressions = [*calls([*rising, "toDate", "toDateTime"], "x"), "toDateTime64(x, 9)", "toDateTime64(x, 0)"]
     expressions += [f"toStartOfInterval(x, INTERVAL {interval})" for interval in [*INTERVALS, "7 MILLISECOND"]]
     for expression in expressions:
         query = f"SELECT list({expression} ORDER BY x) AS l, l = list_sort(l), l::VARCHAR <> '' FROM t"
@@ -293,7 +293,8 @@ def test_parameters_nulls_and_copied_plans(loaded):
     assert rows(loaded, query, ["a b", "b", date(2024, 5, 6)]) == [(True, 202405, None, None, None)]
     loaded.execute("CREATE TABLE t AS SELECT TIMESTAMP '2024-05-06 07:08:09' + range AS x FROM range(3)")
     query = """SELECT toStartOfInterval(x, INTERVAL 14 DAY), toStartOfInterval(x, INTERVAL 2 WEEK), toUInt8(x),
-                      toStartOfWeek(x, 1), toStartOfWeek(x), cityHash64(x), JSONExtract('[1]', second(x), 'Int8') FROM t"""
+                      toStartOfWeek(x, 1), toStartOfWeek(x), cityHash64(x), JSONExtract('[1]', second(x), 'Int8')
+                      FROM t"""
     expected = rows(loaded, query)
     loaded.execute("SET debug_verify_serializer = true")
     assert rows(loaded, query) == expected

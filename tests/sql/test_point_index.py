@@ -116,7 +116,8 @@ def test_a_damaged_filter_keeps_its_tablet(tmp_path, damage):
 )
 def test_it_finds_the_granule_for_every_scalar_type(con, type_name, template):
     con.execute(
-        f"CREATE TABLE t (id BIGINT, ev {type_name}, {INDEX}) ENGINE = MergeTree ORDER BY id SETTINGS index_granularity = 10"
+        f"CREATE TABLE t (id BIGINT, ev {type_name}, {INDEX}) ENGINE = MergeTree ORDER BY id "
+        "SETTINGS index_granularity = 10"
     )
     con.execute(f"INSERT INTO t SELECT i, {template.format('(i * 77 % 251)')} FROM range(250) AS numbers(i)")
     assert look_up(con, f"ev = ({template.format(123 * 77 % 251)})::{type_name}", [123]).granules_read == 1
@@ -126,7 +127,8 @@ def test_fifty_parts_of_a_tablet_stay_within_its_budget(con):
     budget = 0.5
     con.execute("SYSTEM STOP MERGES")
     con.execute(
-        f"CREATE TABLE t (id BIGINT, ev BIGINT, {INDEX}) ENGINE = MergeTree ORDER BY id SETTINGS global_point_fpp = {budget}"
+        f"CREATE TABLE t (id BIGINT, ev BIGINT, {INDEX}) ENGINE = MergeTree ORDER BY id "
+        f"SETTINGS global_point_fpp = {budget}"
     )
     for part in range(50):
         con.execute(

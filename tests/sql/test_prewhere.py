@@ -14,8 +14,15 @@ SOURCE = f"""
            MAP {{'ok': if(i % 10 = 0, 'y', ''), 'raw': if(i % 10 = 0, i::VARCHAR, 'junk')}} AS m,
            if(i % 10 = 0, '{{"n": 1}}', '{{broken') AS doc
     FROM range({ROWS}) r(i)"""
-SWITCHES = """optimize_move_to_prewhere enable_multiple_prewhere_read_steps allow_reorder_prewhere_conditions
-    move_primary_key_columns_to_end_of_prewhere use_statistics adaptive_prewhere move_all_conditions_to_prewhere""".split()
+SWITCHES = [
+    "optimize_move_to_prewhere",
+    "enable_multiple_prewhere_read_steps",
+    "allow_reorder_prewhere_conditions",
+    "move_primary_key_columns_to_end_of_prewhere",
+    "use_statistics",
+    "adaptive_prewhere",
+    "move_all_conditions_to_prewhere",
+]
 
 
 @pytest.fixture(scope="module")

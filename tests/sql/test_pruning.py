@@ -8,8 +8,10 @@ from support import assert_same_rows, connect, connect_plain, last_scan, rows
 COLUMNS = "shop INTEGER, ts TIMESTAMP, id BIGINT, wave INTEGER, name VARCHAR, body VARCHAR, tags VARCHAR[]"
 # 10,000 rows, a minute apart, in 100 granules: ten for each shop, or one for each 100 minutes.
 SOURCE = """
-    SELECT i % 10, TIMESTAMP '2024-12-28' + to_minutes(i), (hash(i) >> 1)::BIGINT, i // 100 % 20, 'name ' || lpad(i::VARCHAR, 4, '0'),
-           CASE WHEN i = 4321 THEN 'a rare Needle here' ELSE 'all is well with ' || hash(i) % 50 END, ['common', 'tag' || i]
+    SELECT i % 10, TIMESTAMP '2024-12-28' + to_minutes(i), (hash(i) >> 1)::BIGINT, i // 100 % 20,
+    'name ' || lpad(i::VARCHAR, 4, '0'),
+           CASE WHEN i = 4321 THEN 'a rare Needle here' ELSE 'all is well with ' || hash(i) % 50 END, ['common',
+           'tag' || i]
     FROM range(10000) AS numbers(i)"""
 AN_ID = "(hash(7777::BIGINT) >> 1)::BIGINT"
 
@@ -23,7 +25,8 @@ def reference():
 
 def load(con, clauses, *indexes):
     con.execute(
-        f"CREATE TABLE t ({', '.join([COLUMNS, *indexes])}) ENGINE = MergeTree {clauses} SETTINGS index_granularity = 100"
+        f"CREATE TABLE t ({', '.join([COLUMNS, *indexes])}) ENGINE = MergeTree {clauses} "
+        "SETTINGS index_granularity = 100"
     )
     con.execute(f"INSERT INTO t {SOURCE}")
     con.execute("OPTIMIZE TABLE t FINAL")
@@ -152,7 +155,8 @@ def test_a_bad_index_is_refused_by_name(con):
 def test_zorder_prunes_a_grid_on_either_column(tmp_path):
     with connect(str(tmp_path / "grid")) as con:
         con.execute(
-            "CREATE TABLE grid (x INTEGER, y DOUBLE) ENGINE = MergeTree ORDER BY zorder(x, y) SETTINGS index_granularity = 1024"
+            "CREATE TABLE grid (x INTEGER, y DOUBLE) ENGINE = MergeTree ORDER BY zorder(x, y) "
+            "SETTINGS index_granularity = 1024"
         )
         for half in ("i % 2 = 0 AND i < 600000", "NOT (i % 2 = 0 AND i < 600000)"):
             con.execute(

@@ -49,7 +49,8 @@ def test_new_york_flights(database, plain, tmp_path):
     with connect(database) as con:
         for name in files:
             assert_same_rows(con, plain, f"SELECT count(*), sum(hash({name})) FROM {name}")
-        query = "SELECT dest, count(*), max(arr_delay) FROM flights JOIN airlines USING (carrier) WHERE name LIKE 'Hawaii%' GROUP BY 1"
+        query = """SELECT dest, count(*), max(arr_delay) FROM flights JOIN airlines USING (carrier)
+            WHERE name LIKE 'Hawaii%' GROUP BY 1"""
         assert assert_same_rows(con, plain, query) == [("HNL", 342, 1272)]
         assert last_scan(con, "flights").granules_read <= 2 * last_scan(con, "flights").parts_total
         assert rows(con, "SELECT count(*) FROM flights") == [(336776,)]

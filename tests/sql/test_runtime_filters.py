@@ -8,7 +8,8 @@ from support import assert_same_rows, connect, connect_plain, explained, last_sc
 TABLES = {
     "facts": """SELECT (i % 400)::INTEGER AS store, i AS id, (hash(i) >> 1)::BIGINT AS ev, 'p' || i % 5000 AS product,
                        nullif(i % 7, 0) AS lot FROM range(400000) r(i)""",
-    "stores": "SELECT i::INTEGER AS store, i AS wide_store, 'store ' || i AS name, i % 40 AS region FROM range(400) r(i)",
+    "stores": "SELECT i::INTEGER AS store, i AS wide_store, 'store ' || i AS name, i % 40 AS region "
+    "FROM range(400) r(i)",
     "tickets": "SELECT (hash(i * 1999) >> 1)::BIGINT AS ev, i % 10 AS queue FROM range(2000) r(i)",
     "products": "SELECT 'p' || i AS product, i % 100 AS category, nullif(i % 3, 0) AS lot FROM range(5000) r(i)",
 }
@@ -64,8 +65,10 @@ PRUNING_JOINS = [
     "SELECT max(id) FROM facts f WHERE EXISTS (FROM stores s WHERE s.store = f.store AND {})",
     "SELECT name, n FROM (SELECT store, max(id) AS n FROM facts GROUP BY store) JOIN stores USING (store) WHERE {}",
     "SELECT count(id) FROM (FROM stores WHERE {}) LEFT JOIN facts USING (store)",
-    "SELECT max(id) FROM (SELECT store, id + 1 AS id FROM facts UNION ALL SELECT store, -id FROM facts) JOIN stores USING (store) WHERE {}",
-    "SELECT max(n) FROM (SELECT store, rank() OVER (PARTITION BY store ORDER BY id) AS n FROM facts) JOIN stores USING (store) WHERE {}",
+    "SELECT max(id) FROM (SELECT store, id + 1 AS id FROM facts UNION ALL SELECT store, -id FROM facts) "
+    "JOIN stores USING (store) WHERE {}",
+    "SELECT max(n) FROM (SELECT store, rank() OVER (PARTITION BY store ORDER BY id) AS n FROM facts) "
+    "JOIN stores USING (store) WHERE {}",
     "SELECT max(category) FROM facts JOIN products USING (product) JOIN stores USING (store) WHERE {}",
 ]
 
@@ -83,7 +86,8 @@ def test_one_store_reads_under_a_hundredth_and_ten_under_a_twentieth(con, share_
     [
         "SELECT max(id) FROM facts f JOIN stores s ON f.store = wide_store WHERE region = 7",
         "SELECT max(id) FROM facts f WHERE EXISTS (FROM stores WHERE wide_store = f.store AND region = 7)",
-        "SELECT max(id) FROM facts f WHERE EXISTS (FROM stores s WHERE s.store = f.store AND region = 7 AND wide_store < id)",
+        "SELECT max(id) FROM facts f WHERE EXISTS (FROM stores s WHERE s.store = f.store AND region = 7 "
+        "AND wide_store < id)",
     ],
 )
 def test_keys_pass_lossless_casts_and_subqueries_that_stay_correlated(share_read, query):
@@ -115,7 +119,8 @@ def test_keys_that_match_every_granule_still_filter_rows_before_the_output(con, 
         "SELECT count(*) FROM facts ANTI JOIN (FROM stores WHERE region = 7) USING (store)",
         "SELECT count(*) FROM facts WHERE store NOT IN (SELECT store FROM stores WHERE region = 7)",
         "SELECT count(*) FROM (FROM facts ORDER BY id LIMIT 9000) JOIN stores USING (store) WHERE region = 7",
-        "SELECT max(n) FROM (SELECT store, row_number() OVER (ORDER BY id) AS n FROM facts) JOIN stores USING (store) WHERE region = 7",
+        "SELECT max(n) FROM (SELECT store, row_number() OVER (ORDER BY id) AS n FROM facts) "
+        "JOIN stores USING (store) WHERE region = 7",
     ],
 )
 def test_no_filter_reaches_rows_that_the_answer_needs(con, share_read, query, mode):
@@ -128,7 +133,8 @@ def test_no_filter_reaches_rows_that_the_answer_needs(con, share_read, query, mo
 def test_a_null_safe_join_keeps_nulls(con, share_read, mode):
     con.execute(f"SET SESSION runtime_filter_mode = '{mode}'")
     share_read(
-        "SELECT f.lot, count(*) FROM facts f JOIN (FROM products LIMIT 2) p ON f.lot IS NOT DISTINCT FROM p.lot GROUP BY 1"
+        "SELECT f.lot, count(*) FROM facts f JOIN (FROM products LIMIT 2) p ON f.lot IS NOT DISTINCT FROM p.lot "
+        "GROUP BY 1"
     )
     assert mode == "late" or last_scan(con, "facts").rows_out < 120000
 

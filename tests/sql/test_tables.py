@@ -40,9 +40,11 @@ def test_attach_beside_other_catalogs(database):
 def test_schemas_views_and_copy(database, tmp_path):
     with connect(database) as con:
         con.execute(f"""
-            CREATE DATABASE shop; CREATE TABLE shop.`order lines` (`the id` UInt32, note Nullable(String)) ENGINE = MergeTree ORDER BY `the id`;
+            CREATE DATABASE shop; CREATE TABLE shop.`order lines` (`the id` UInt32, note Nullable(String))
+            ENGINE = MergeTree ORDER BY `the id`;
             CREATE VIEW shop.noted AS FROM shop."order lines" WHERE note IS NOT NULL;
-            COPY (VALUES (2, 'b'), (1, NULL)) TO '{tmp_path}/in.csv'; COPY shop."order lines" FROM '{tmp_path}/in.csv'""")
+            COPY (VALUES (2, 'b'), (1, NULL)) TO '{tmp_path}/in.csv'; COPY shop."order lines"
+            FROM '{tmp_path}/in.csv'""")
     with connect(database) as con:
         assert rows(con, "FROM shop.noted") == [(2, "b")]
         assert rows(con, 'SELECT "the id" FROM shop."order lines"') == [(1,), (2,)]
@@ -141,7 +143,8 @@ def test_a_codec_is_a_hint_unless_forced(con):
     sizes = {}
     for force in (0, 1):
         con.execute(f"""
-            CREATE OR REPLACE TABLE t (a Int64 CODEC(NONE)) ENGINE = MergeTree ORDER BY a SETTINGS force_codecs = {force};
+            CREATE OR REPLACE TABLE t (a Int64 CODEC(NONE)) ENGINE = MergeTree ORDER BY a
+            SETTINGS force_codecs = {force};
             INSERT INTO t FROM range(100000)""")
         assert value(con, "SELECT sum(a) FROM t") == sum(range(100000))
         sizes[force] = value(con, "SELECT sum(data_bytes) FROM lamella_parts('t')")
@@ -161,7 +164,8 @@ def test_two_scans_of_one_table_keep_their_own_conditions(con, plain):
         connection.execute("CREATE TABLE t AS SELECT range AS a, range % 3 AS b, range % 7 AS c FROM range(1000)")
     for query in (
         "SELECT (SELECT sum(a) FROM t WHERE b = 1), (SELECT sum(a) FROM t WHERE b = 2)",
-        "SELECT c, sum(a) FROM t WHERE b = 0 AND c IN (SELECT c FROM t WHERE b = 1 GROUP BY c HAVING sum(a) > 23700) GROUP BY c",
+        "SELECT c, sum(a) FROM t WHERE b = 0 AND c IN (SELECT c FROM t WHERE b = 1 "
+        "GROUP BY c HAVING sum(a) > 23700) GROUP BY c",
         "WITH x AS NOT MATERIALIZED (FROM t WHERE c = 1) SELECT count(*) FROM x l, x r WHERE l.b = 1 AND r.b = 2",
         "SELECT a, row_number() OVER () FROM t WHERE c = 3",
     ):

@@ -55,7 +55,8 @@ def _frame_of(result: duckdb.DuckDBPyConnection) -> Any:
     """With Arrow's types, a column's type does not depend on whether a partition has NULLs."""
     import pandas
 
-    return result.to_arrow_table().to_pandas(types_mapper=pandas.ArrowDtype)
+    table: Any = result.to_arrow_table()
+    return table.to_pandas(types_mapper=pandas.ArrowDtype)
 
 
 def _read_partition(slices: bytes, target: worker.Target, query: str, version: int, zone: str) -> Any:
@@ -103,7 +104,7 @@ def insert(
 
 def _expand(files: Files) -> list[str]:
     paths = []
-    for pattern in map(os.fspath, [files] if isinstance(files, str | os.PathLike) else files):
+    for pattern in [os.fspath(path) for path in ([files] if isinstance(files, str | os.PathLike) else files)]:
         if "://" in pattern:
             paths.append(pattern)
         elif found := [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern)):  # noqa: PTH110, PTH207

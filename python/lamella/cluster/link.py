@@ -5,7 +5,7 @@ import functools
 import itertools
 import json
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import duckdb
 import pyarrow as pa
@@ -19,8 +19,8 @@ class Waiting:
     """Lets DuckDB look for an interrupt."""
 
 
-# Rows, a message, the lack of one, or nothing yet.
-Item = pa.Table | bytes | None | Waiting
+# Rows, a message, nothing yet, or the lack of a message.
+Item: TypeAlias = pa.Table | bytes | Waiting | None
 Handler = Callable[[Request], Iterator[Item]]
 
 _handlers: dict[int, Handler] = {}

@@ -105,7 +105,7 @@ def scan(target: Target, job: Job, slices: bytes) -> tuple[bytes, bytes]:
 def scan_on(cursor: duckdb.DuckDBPyConnection, job: Job, slices: bytes) -> tuple[bytes, bytes]:
     """The rows as an Arrow stream, and the scan's counters. Closes the cursor."""
     with _fragment_session(cursor, job) as fragment:
-        rows = cursor.execute(f"FROM lamella_fragment({fragment}, {blob(slices)})").to_arrow_table()
+        rows: pa.Table = cursor.execute(f"FROM lamella_fragment({fragment}, {blob(slices)})").to_arrow_table()
         counters = cursor.execute("FROM lamella_fragment_counters()").fetchall()[0][0]
     fields = (field if field.type == pa.int64() else field.with_type(pa.large_binary()) for field in rows.schema)
     sink, schema = pa.BufferOutputStream(), pa.schema(fields)
@@ -120,7 +120,7 @@ async def worker_addresses(scheduler: Any) -> dict[str, str]:
     return {str(worker["name"]): address for address, worker in workers.items()}
 
 
-class WarmUp(distributed.WorkerPlugin):
+class WarmUp(distributed.WorkerPlugin):  # type: ignore[misc]  # Dask is not type-checked.
     """Keeps a worker's cache filled with the metadata and point filters of its tablets, with no query needed."""
 
     idempotent = True

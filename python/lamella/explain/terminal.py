@@ -36,7 +36,8 @@ def _funnel(scan: Scan) -> Iterator[str]:
 
 
 def _map(scan: Scan) -> Iterator[str]:
-    yield f"  Each cell is {counted(scan.cell_granules(_MAP_CELLS), 'granule')}: {_SHADES[0]} skipped, {_SHADES[-1]} read"
+    cell = counted(scan.cell_granules(_MAP_CELLS), "granule")
+    yield f"  Each cell is {cell}: {_SHADES[0]} skipped, {_SHADES[-1]} read"
     cells = "".join(_SHADES[4 if share == 1 else math.ceil(share * 3)] for share in scan.cells(_MAP_CELLS))
     for first in range(0, len(cells), _MAP_WIDTH):
         yield "  " + cells[first : first + _MAP_WIDTH]

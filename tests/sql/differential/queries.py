@@ -105,7 +105,8 @@ class Queries:
         negation = rng.choice(("", "", "NOT "))
         forms = (
             *(
-                f"SELECT f.id{'' if join[:4] in ('SEMI', 'ANTI') else ', j.id'} FROM {facts} {join} {dimension} j ON {on} WHERE {where}",
+                f"SELECT f.id{'' if join[:4] in ('SEMI', 'ANTI') else ', j.id'} FROM {facts} {join} {dimension} j "
+                f"ON {on} WHERE {where}",
             )
             * 4,
             f"SELECT j.id FROM {dimension} j {join} {facts} ON {on}",
@@ -113,6 +114,7 @@ class Queries:
             f"SELECT f.id FROM {facts} WHERE {negation}EXISTS (FROM {dimension} j WHERE {on}) AND ({where})",
             f"SELECT f.id, f.{first} IN (SELECT {first} FROM {dimension}) FROM {facts}",
             f"SELECT count(*) FROM {facts} JOIN {dimension} j ON {on} JOIN d k ON f.{second} = k.{second}",
-            f"SELECT n, j.id FROM (SELECT {first}, count(*) n FROM {facts} GROUP BY ALL) f JOIN {dimension} j USING ({first})",
+            f"SELECT n, j.id FROM (SELECT {first}, count(*) n FROM {facts} GROUP BY ALL) f "
+            f"JOIN {dimension} j USING ({first})",
         )
         return Query(rng.choice(forms), arguments=arguments)
