@@ -17,7 +17,8 @@ ENCODED = f"""
            [-1, 5, 4611686018427387904][1 + i * i % 7 % 3] AS number_dictionary,
            if(i = 5, pi(), i * 7919 % 1009 / 100) AS decimal_floats, nullif(i % 5, 0) AS nullable,
            unhex(md5(i::VARCHAR)) AS plain_strings, 'kind ' || i * i % 7 AS dictionary, md5(i::VARCHAR) AS nibbles,
-           'request ' || i || ' was served from the cache after waiting for upstream server ' || i % 9 AS symbols,
+           ['a request was served from the cache as ', 'after a long wait the upstream server sent '][1 + i % 2]
+               || i || [' pages', ' pictures of the shop', ' errors'][1 + i % 3] AS symbols,
            ['all', 't' || i] AS tags, MAP {{'k' || i: 'v' || i}} AS labels,
            TIMESTAMP '2026-01-31 19:00:00' + to_minutes(i) AS ts
     FROM range({ROWS}) r(i)"""

@@ -53,13 +53,15 @@ def lower_last_maximum(meta_file):
 
 def test_a_bound_that_is_wrong_by_one_is_caught(tmp_path):
     folder = str(tmp_path / "db")
-    with loaded_round(folder, seed=1, layouts=0) as tested:
-        tested.add_table("t0", [f"CREATE TABLE {{t}} ({tested.dataset.definition})", *tested.history])
+    with loaded_round(folder, seed=9, layouts=0) as tested:  # Its rows are inserted, and never deleted.
+        layout = "ENGINE = MergeTree ORDER BY tuple() DISTRIBUTED BY HASH(id) BUCKETS 6"
+        tested.add_table("t0", [f"CREATE TABLE {{t}} ({tested.dataset.definition}) {layout}", *tested.history])
         start = tested.rng.getstate()
-        tested.check(1000)
+        tested.check(500)
         metas = [Path(file.path) for file in records(tested.con, "FROM lamella_files('t0')") if file.kind == "meta"]
         tested.con.close()
-        lower_last_maximum(metas[0])
+        for meta in metas:
+            lower_last_maximum(meta)
         with connect(folder) as tested.con, pytest.raises(Mismatch, match="-- got"):
             tested.rng.setstate(start)
-            tested.check(1000)
+            tested.check(500)

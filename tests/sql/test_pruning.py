@@ -148,7 +148,7 @@ def test_an_added_index_prunes_old_parts_once_materialized_and_until_dropped(con
 def test_a_bad_index_is_refused_by_name(con):
     with pytest.raises(duckdb.Error, match='"words" of type tokenbf_v1 cannot be on a value of type BIGINT'):
         load(con, "ORDER BY ts", "INDEX words id TYPE tokenbf_v1")
-    with pytest.raises(duckdb.Error, match='"ids".*false-positive rate'):
+    with pytest.raises(duckdb.Error, match="(?s)false-positive rate must be.*INDEX ids"):
         load(con, "ORDER BY ts", "INDEX ids id TYPE bloom_filter(2)")
 
 

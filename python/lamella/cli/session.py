@@ -56,7 +56,8 @@ class Session:
             names, rows = self._stream(statement, as_text) if is_query else self._complete(statement, as_text)
 
         if is_query or names not in (["Count"], ["Success"]):
-            summary = [counted(self._print(statement, names, rows), "row")]
+            with progress.bar(self.connection, label=None):
+                summary = [counted(self._print(statement, names, rows), "row")]
         else:
             summary = [counted(int(row[0]), "row") for row in rows if names == ["Count"] and row[0]] or ["OK"]
         if not is_query and _MAY_GIVE_NOTICES.match(statement):
