@@ -42,7 +42,6 @@ class BlockClock {
     ShrinkTo(bytes);
   }
 
-  uint64_t limit() const { return limit_; }
   uint64_t bytes() const { return bytes_; }
 
  private:
@@ -81,7 +80,6 @@ uint64_t DefaultBlockCacheLimit() {
 }
 
 void SetBlockCacheLimit(uint64_t bytes) { BlockClock::Get().SetLimit(bytes); }
-uint64_t BlockCacheLimit() { return BlockClock::Get().limit(); }
 uint64_t BlockCacheBytes() { return BlockClock::Get().bytes(); }
 
 CachedBlocks::~CachedBlocks() { BlockClock::Get().Release(slots_); }

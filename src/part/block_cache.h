@@ -17,7 +17,6 @@ namespace lamella {
 uint64_t DefaultBlockCacheLimit();
 /// Evicts at once to fit. Blocks in use live on until their readers let go.
 void SetBlockCacheLimit(uint64_t bytes);
-uint64_t BlockCacheLimit();
 uint64_t BlockCacheBytes();
 
 /// The cached blocks of one column of one part, which leave the cache with it. Thread-safe.

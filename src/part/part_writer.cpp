@@ -320,10 +320,4 @@ PartFile BuildIndexFile(const Part& part, const IndexSpec& index, double global_
   return file;
 }
 
-void DiscardPart(Store& store, const PartInfo& info) noexcept {
-  for (const PartFile& file : info.files) {
-    if (!TryRemove(store, info.PathOf(file))) return;
-  }
-}
-
 }  // namespace lamella

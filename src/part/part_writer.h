@@ -80,7 +80,4 @@ class PartWriter {
 PartFile BuildIndexFile(const Part& part, const IndexSpec& index, double global_point_fpp, const std::string& name,
                         const std::function<void(uint32_t, Column&)>& read, IoContext& io);
 
-/// Removes every file of a part that no commit refers to. It never throws: clean-up finds what is left.
-void DiscardPart(Store& store, const PartInfo& info) noexcept;
-
 }  // namespace lamella

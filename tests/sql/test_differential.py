@@ -44,7 +44,7 @@ def lower_last_maximum(meta_file):
     for _field in ("columns", "id", "kind", "stored bytes", "value bytes"):
         read_varint(stream)
     _marks, _codebook, (offset, size, checksum_at) = (read_section() for _ in range(3))
-    meta[offset + size - 1] -= 1
+    meta[offset + size - 1] = max(meta[offset + size - 1] - 1, 0)  # This byte is max - min.
     struct.pack_into("<Q", meta, checksum_at, xxh3_64_intdigest(meta[offset : offset + size]))
     struct.pack_into("<Q", meta, 24, xxh3_64_intdigest(meta[directory : directory + directory_size]))
     meta_file.chmod(0o644)
@@ -54,7 +54,7 @@ def lower_last_maximum(meta_file):
 def test_a_bound_that_is_wrong_by_one_is_caught(tmp_path):
     folder = str(tmp_path / "db")
     with loaded_round(folder, seed=9, layouts=0) as tested:  # Its rows are inserted, and never deleted.
-        layout = "ENGINE = MergeTree ORDER BY tuple() DISTRIBUTED BY HASH(id) BUCKETS 6"
+        layout = "ENGINE = MergeTree ORDER BY tuple() DISTRIBUTED BY HASH(id) BUCKETS 16"
         tested.add_table("t0", [f"CREATE TABLE {{t}} ({tested.dataset.definition}) {layout}", *tested.history])
         start = tested.rng.getstate()
         tested.check(500)
@@ -62,6 +62,6 @@ def test_a_bound_that_is_wrong_by_one_is_caught(tmp_path):
         tested.con.close()
         for meta in metas:
             lower_last_maximum(meta)
-        with connect(folder) as tested.con, pytest.raises(Mismatch, match="-- got"):
+        with connect(folder, background=False) as tested.con, pytest.raises(Mismatch, match="-- got"):
             tested.rng.setstate(start)
             tested.check(500)

@@ -88,7 +88,7 @@ JobPlan PlanShareWarmUp(Binder& binder, const vector<Value>& arguments) {
   const size_t own = std::ranges::find(workers, arguments[0].ToString()) - workers.begin();
   if (own == workers.size()) throw BinderException("%s is not among the workers", arguments[0].ToString());
   Catalog& catalog = DefaultLamellaCatalog(binder.context);
-  const Job job = [=, &warm_up = catalog.Cast<LamellaCatalog>().database().warm_up(),
+  Job job = [=, &warm_up = catalog.Cast<LamellaCatalog>().database().warm_up(),
                    snapshot =
                        LamellaTransaction::Of(binder.context, catalog).View()](const MaintenanceOptions& options) {
     for (const auto& table : snapshot->tables) {

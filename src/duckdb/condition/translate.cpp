@@ -73,7 +73,7 @@ class Translator {
 
   Condition TestOf(const Expression& subject, const ValueTest& test) {
     if (const ColumnSchema* column = AsColumn(subject)) return TestOfColumn(column->id, test);
-    const Condition own = TestThrough(subject, test).MapTests([&](const Condition& leaf) {
+    Condition own = TestThrough(subject, test).MapTests([&](const Condition& leaf) {
       return TestOfColumn(leaf.column(), leaf.test());
     });
     std::optional<Condition> stored = TestOfStored(subject, test);

@@ -211,7 +211,7 @@ JobPlan PlanVacuum(Binder& binder, optional_ptr<CatalogEntry> table) {
     std::erase_if(databases, [](const Attached& attached) { return attached->IsReadOnly(); });
   }
   if (databases.empty()) return PlanNothing();
-  const Job job = [databases](const MaintenanceOptions& options) {
+  Job job = [databases](const MaintenanceOptions& options) {
     int64_t files = 0;
     int64_t bytes = 0;
     for (const Attached& attached : databases) {
@@ -226,7 +226,7 @@ JobPlan PlanVacuum(Binder& binder, optional_ptr<CatalogEntry> table) {
 }
 
 JobPlan PlanWarmUp(Binder& binder, const vector<Value>& /*arguments*/) {
-  const Job job = [databases = LamellaDatabases(binder.context)](const MaintenanceOptions& options) {
+  Job job = [databases = LamellaDatabases(binder.context)](const MaintenanceOptions& options) {
     ResultRows rows;
     for (const Attached& attached : databases) {
       IoContext io;

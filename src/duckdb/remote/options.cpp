@@ -48,7 +48,7 @@ std::optional<S3Access> FindSecret(DatabaseInstance& database, CatalogTransactio
 /// The secret that the attaching connection sees, and after that whatever has been committed to replace it.
 std::function<S3Access()> SecretSource(ClientContext& context, const std::string& location) {
   DatabaseInstance& database = DatabaseInstance::GetDatabase(context);
-  const S3Access first =
+  S3Access first =
       FindSecret(database, CatalogTransaction::GetSystemCatalogTransaction(context), location).value_or(S3Access());
   return [&database, location, first, asked = std::make_shared<std::atomic<bool>>()] {
     if (!asked->exchange(true)) return first;

@@ -247,8 +247,7 @@ TEST_P(PartTest, IndexCanBeAddedLater) {
   EXPECT_EQ(indexed.index(kSampleIndex), part.index(kSampleIndex));
   ExpectRows(indexed);
   EXPECT_EQ(store_->points(), points);
-  DiscardPart(*store_, info);
-  EXPECT_THAT(store_->List("", "", io_), IsEmpty());
+  EXPECT_THAT(store_->List("", "", io_), testing::SizeIs(info.files.size()));
 }
 
 TEST_P(PartTest, BlockCacheIsBoundedAndLeavesWithThePart) {
