@@ -178,6 +178,14 @@ def test_explain_analyze_gives_the_form_and_what_it_removed(con, settings, outco
     assert last_scan(con, "facts").granules_read < 0.05 * last_scan(con, "facts").granules_total
 
 
+@pytest.mark.parametrize(("where", "is_built"), [("true", False), ("category < 10", True)])
+def test_a_large_filter_is_built_only_if_it_lacks_many_values(con, reference, where, is_built):
+    query = f"SELECT max(id) FROM facts JOIN products USING (product) WHERE {where}"
+    con.execute("SET runtime_filter_max_exact_keys = 100")
+    assert rows(con, query) == rows(reference, query)
+    assert ("form=bloom" in rows(con, f"EXPLAIN (ANALYZE, FORMAT json) {query}")[0][1]) == is_built
+
+
 def test_a_filter_that_rejects_little_switches_itself_off(con):
     query = "SELECT max(id) FROM facts JOIN products USING (product) WHERE category <> 7"
     assert "switched off" in rows(con, f"EXPLAIN (ANALYZE, FORMAT json) {query}")[0][1]

@@ -44,14 +44,14 @@ def read_table(
         version, zone = opened.execute(
             "SELECT version, current_setting('TimeZone') FROM lamella_snapshot()"
         ).fetchall()[0]
-        meta = _frame_of(opened.execute(f"{query} LIMIT 0"))
+        meta = _frame_of(opened.sql(f"{query} LIMIT 0"))
     if not tasks:
         return dask.dataframe.from_pandas(meta, npartitions=1)
     target = coordinator.target_of(database, config, attach_options)
     return dask.dataframe.from_map(_read_partition, tasks, args=[target, query, version, zone], meta=meta)
 
 
-def _frame_of(result: duckdb.DuckDBPyConnection) -> Any:
+def _frame_of(result: duckdb.DuckDBPyRelation) -> Any:
     """With Arrow's types, a column's type does not depend on whether a partition has NULLs."""
     import pandas
 
@@ -65,7 +65,7 @@ def _read_partition(slices: bytes, target: worker.Target, query: str, version: i
             f"SET SESSION lamella_snapshot_version = {version}; SET SESSION lamella_slices = {blob(slices)}; "
             f"SET SESSION TimeZone = {literal(zone)}"
         )
-        return _frame_of(cursor.execute(query))
+        return _frame_of(cursor.sql(query))
 
 
 def insert(

@@ -105,7 +105,7 @@ def scan(target: Target, job: Job, slices: bytes) -> tuple[bytes, bytes]:
 def scan_on(cursor: duckdb.DuckDBPyConnection, job: Job, slices: bytes) -> tuple[bytes, bytes]:
     """The rows as an Arrow stream, and the scan's counters. Closes the cursor."""
     with _fragment_session(cursor, job) as fragment:
-        rows: pa.Table = cursor.execute(f"FROM lamella_fragment({fragment}, {blob(slices)})").to_arrow_table()
+        rows: pa.Table = cursor.sql(f"FROM lamella_fragment({fragment}, {blob(slices)})").to_arrow_table()
         counters = cursor.execute("FROM lamella_fragment_counters()").fetchall()[0][0]
     fields = (field if field.type == pa.int64() else field.with_type(pa.large_binary()) for field in rows.schema)
     sink, schema = pa.BufferOutputStream(), pa.schema(fields)

@@ -7,6 +7,7 @@
 #include "adapter/values.h"
 #include "duckdb/planner/operator/logical_cteref.hpp"
 #include "duckdb/planner/operator/logical_materialized_cte.hpp"
+#include "plan/table_profile.h"
 
 namespace lamella::adapter {
 namespace {
@@ -80,6 +81,16 @@ void OfferKeyBounds(LogicalOperator& build_side, JoinCondition& condition) {
     bounds->Set(StatsInfo::CAN_HAVE_NULL_VALUES);
     condition.SetRightStats(std::move(bounds));
   }
+}
+
+/// Whether the keys are costly to collect, and about as many as the column has values, so that few rows would go.
+bool IsLikelyIdle(uint64_t keys, const ScannedColumn& column) {
+  constexpr double kMostShareOfValues = 0.8;
+  const RuntimeFilterSettings& settings = column.scan->settings.filters;
+  if (settings.mode || keys <= settings.max_exact_keys) return false;
+  IoContext uncounted;
+  const std::optional<double> values = EstimateDistinct(*column.scan->table, column.id(), uncounted);
+  return values && static_cast<double>(keys) > kMostShareOfValues * *values;
 }
 
 class JoinFilterPlanner {
@@ -166,7 +177,7 @@ class JoinFilterPlanner {
                                     .keys = direction.dimension.EstimateCardinality(context_),
                                     .fact_rows = fact.table->LiveRows()};
     std::optional<FilterTiming> timing = ChooseTiming(situation, fact.settings.filters);
-    if (!timing) return;
+    if (!timing || IsLikelyIdle(situation.keys, target.column)) return;
     // Workers get a filter with their tasks, or not at all.
     if (fact.on_cluster) timing = FilterTiming::kWait;
     const bool needs_wait = timing == FilterTiming::kWait && !target.streams;
