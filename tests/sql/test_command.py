@@ -12,6 +12,7 @@ from html.parser import HTMLParser
 import pexpect
 import pytest
 
+from lamella.explain import report
 from support import connect, run_lamella
 
 pytestmark = pytest.mark.disk_only
@@ -128,6 +129,15 @@ def test_explain_draws_the_funnel_and_the_map(events):
     assert re.search(r"Step 1 .* 2\d\d rows  \(removed 2\d\d rows\)\n +\(score < 50\)", drawn)
     assert "  ██" + "·" * 78 in drawn
     assert "would help" not in drawn
+
+
+def test_the_funnel_adds_up_when_the_scan_has_reordered_its_steps():
+    counts = [(100, 60), (970, 20), (10, 10)]
+    steps = [
+        {"step": n, "condition": "", "columns": [], "rows_in": rows_in, "rows_out": rows_out}
+        for n, (rows_in, rows_out) in enumerate(counts)
+    ]
+    assert [stage.left for stage in report._step_stages(steps, 1000)] == ["960 rows", "10 rows", "10 rows"]
 
 
 @pytest.mark.parametrize(

@@ -98,17 +98,20 @@ def _layer_stages(layers: list[Record]) -> list[Stage]:
 
 
 def _step_stages(steps: list[Record], table_rows: int) -> list[Stage]:
+    """The scan may reorder its steps, so what one let through need not be what the next one got."""
     stages = []
+    left = steps[-1]["rows_out"] + sum(step["rows_in"] - step["rows_out"] for step in steps) if steps else 0
     for step in steps:
         removed = step["rows_in"] - step["rows_out"]
+        left -= removed
         is_output = step is steps[-1]
         stages.append(
             Stage(
                 "Output" if is_output else f"Step {step['step']}",
                 ", ".join(step["columns"]) if is_output else step["condition"],
-                counted(step["rows_out"], "row"),
+                counted(left, "row"),
                 counted(removed, "row") if removed > 0 else "",
-                step["rows_out"] / max(1, table_rows),
+                left / max(1, table_rows),
             )
         )
     return stages
