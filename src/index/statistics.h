@@ -29,6 +29,7 @@ class ColumnStatistics {
   /// Takes what `ColumnStatisticsBuilder::Finish` gave, and keeps no view of it. Throws DamagedData.
   static ColumnStatistics Parse(std::string_view bytes);
 
+  Kind kind() const { return kind_; }
   uint64_t rows() const { return rows_; }
   uint64_t null_count() const { return nulls_; }
   /// NULL is not counted.

@@ -38,6 +38,10 @@ std::shared_ptr<const PrimaryIndex> LoadPrimaryIndex(const CheckedFile& file, co
   try {
     PrimaryIndex index = PrimaryIndex::Parse(file.Read(meta.primary_section, FileClass::kIndex, io).view());
     if (index.granules() != meta.first_rows.size() - 1) return nullptr;
+    for (const KeyColumn& key : index.key()) {
+      const ColumnMeta* column = meta.FindColumn(key.column);
+      if (column != nullptr && column->kind != key.kind) return nullptr;
+    }
     return std::make_shared<const PrimaryIndex>(std::move(index));
   } catch (const DamagedData&) {
     return nullptr;
@@ -140,8 +144,11 @@ const ColumnStatistics* PartContents::StatisticsOf(const PartInfo& info, ColumnI
   Opened& opened = Open(info, io);
   const ColumnMeta* column = opened.meta.FindColumn(id);
   if (column == nullptr) return nullptr;
-  return LoadAid(opened.StateOf(*column).statistics, opened.file, column->statistics, io,
-                 [](const Buffer& bytes) { return ColumnStatistics::Parse(bytes.view()); });
+  return LoadAid(opened.StateOf(*column).statistics, opened.file, column->statistics, io, [&](const Buffer& bytes) {
+    ColumnStatistics statistics = ColumnStatistics::Parse(bytes.view());
+    if (statistics.kind() != column->kind) throw DamagedData("another column's statistics");
+    return statistics;
+  });
 }
 
 }  // namespace lamella

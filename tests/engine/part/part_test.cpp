@@ -196,6 +196,24 @@ TEST_P(PartTest, DamagedAidsOnlyDegrade) {
   ExpectRows(part);
 }
 
+TEST_P(PartTest, AidsOfAnotherKindAreNotUsed) {
+  const Part sound(store_, Write());
+  PartMeta meta = sound.meta(io_);
+  for (ColumnMeta& column : meta.columns) {
+    if (column.id == kSampleKey) column.kind = Kind::kBytes;
+  }
+  std::string bytes = BytesOf("t/p.meta");
+  FinishMetaFile(bytes, meta);
+  store_->Overwrite("t/p.meta", bytes);
+  PartInfo info = sound.info();
+  std::ranges::find(info.files, FileKind::kMeta, &PartFile::kind)->bytes = bytes.size();
+  const Part part(store_, info);
+  EXPECT_EQ(part.primary_index(io_), nullptr);
+  EXPECT_EQ(part.bounds(kSampleKey, io_), nullptr);
+  EXPECT_EQ(part.statistics(kSampleKey, io_), nullptr);
+  EXPECT_NE(part.statistics(kSampleText, io_), nullptr);
+}
+
 TEST_P(PartTest, NewerFormatIsRefused) {
   const Part part(store_, Write());
   std::string bytes = BytesOf("t/p.meta");
