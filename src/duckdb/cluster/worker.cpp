@@ -89,8 +89,7 @@ JobPlan PlanShareWarmUp(Binder& binder, const vector<Value>& arguments) {
   if (own == workers.size()) throw BinderException("%s is not among the workers", arguments[0].ToString());
   Catalog& catalog = DefaultLamellaCatalog(binder.context);
   Job job = [=, &warm_up = catalog.Cast<LamellaCatalog>().database().warm_up(),
-                   snapshot =
-                       LamellaTransaction::Of(binder.context, catalog).View()](const MaintenanceOptions& options) {
+             snapshot = LamellaTransaction::Of(binder.context, catalog).View()](const MaintenanceOptions& options) {
     for (const auto& table : snapshot->tables) {
       const std::vector<Slices> shares = PlaceParts(*table, workers);
       for (const PartSlice& slice : shares[own]) warm_up.Add(table->parts[slice.part].part);
