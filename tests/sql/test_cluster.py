@@ -67,7 +67,7 @@ def is_warm(con):
 
 @pytest.fixture
 def con(url, client):
-    client.wait_for_workers(3)
+    client.wait_for_workers(3, timeout=60)
     with join(url, client) as opened:
         until(lambda: is_warm(opened))
         yield opened
@@ -85,6 +85,10 @@ def kill_a_worker(client):
 
 def await_replacement(client, address):
     until(lambda: address not in (workers := client.nthreads()) and len(workers) == 3)
+    # A worker joins before its nanny knows, and a nanny whose worker dies in between gives up for good.
+    until(
+        lambda: all(client.run(lambda dask_worker: dask_worker.process.status.name == "running", nanny=True).values())
+    )
 
 
 @contextlib.contextmanager

@@ -47,8 +47,10 @@ class Queries:
         for _ in range(rng.choice((0, 0, 1, 2))):
             where = f"({self.conditions.draw(0)}) AND id % 3 <> {rng.randrange(4)}"
             column = rng.choice(self.dataset.columns)
-            change = rng.choice(("DELETE FROM {t}", f"UPDATE {{t}} SET {column.name} = {column.draw(rng)}"))
-            statements.append(f"{change} WHERE {where}")
+            value = column.draw(rng)
+            # DuckDB's own tables ignore an update to an equal value, such as from 0.0 to -0.0.
+            update = f"UPDATE {{t}} SET {column.name} = {value} WHERE {column.name} IS DISTINCT FROM {value} AND"
+            statements.append(f"{rng.choice(('DELETE FROM {t} WHERE', update))} {where}")
         return statements
 
     def _outputs(self):
