@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 // In libxxhash on x86-64: the same hash with the widest vectors that the processor has.
-extern "C" [[gnu::weak]] uint64_t XXH3_64bits_dispatch(const void* input, size_t length);  // NOLINT(*-naming)
+extern "C" [[gnu::weak]] uint64_t XXH3_64bits_dispatch(const void* input, size_t length);
 
 namespace lamella {
 

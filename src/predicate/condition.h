@@ -27,7 +27,8 @@ class Condition {
   Truth constant() const { return constant_; }
   bool is_true() const { return op_ == Op::kConstant && constant_ == Truth::kTrue; }
   ColumnId column() const { return column_; }
-  const ValueTest& test() const { return *test_; }  // NOLINT(bugprone-unchecked-optional-access): set for kTest
+  /// For kTest only.
+  const ValueTest& test() const { return *test_; }
   const std::vector<Condition>& children() const { return children_; }
 
   bool HasUnknown() const;

@@ -157,7 +157,6 @@ HttpResponse HttpClient::Send(const std::string& method, const std::string& url,
   if (!ca_bundle_.empty()) curl_easy_setopt(easy, CURLOPT_CAINFO, ca_bundle_.c_str());
   if (method == "PUT" || method == "POST") {
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
-    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is set above.
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, body.empty() ? "" : body.data());
   }
 

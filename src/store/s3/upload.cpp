@@ -25,7 +25,8 @@ class Upload final : public FileWriter {
     if (id_.empty()) return;
     try {
       client_.Send({.method = "DELETE", .key = key_, .query = {{"uploadId", id_}}, .once = true}, io_);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the failure that led here is the one to report.
+    } catch (const std::exception&) {
+      // The failure that led here is the one to report.
     }
   }
 

@@ -14,7 +14,6 @@ namespace {
 
 using testing::FieldsAre;
 
-// NOLINTBEGIN(concurrency-mt-unsafe): these tests have one thread.
 class S3AccessTest : public testing::Test {
  protected:
   S3AccessTest() {
@@ -45,7 +44,6 @@ class S3AccessTest : public testing::Test {
 
   ScratchFolder folder_;
 };
-// NOLINTEND(concurrency-mt-unsafe)
 
 TEST_F(S3AccessTest, GivenBeatsEnvironmentBeatsProfile) {
   EXPECT_THAT(ResolveAccess({}), FieldsAre("", "", "", "us-east-1", "", std::nullopt));
