@@ -1,7 +1,6 @@
 #include "index/terms.h"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 
 #include "index/column_values.h"
@@ -67,28 +66,6 @@ uint64_t ForEachTextTerm(const IndexSpec& spec, Fragment fragment, const Visit& 
                                         : ForEachWholeToken(fragment, visit);
 }
 
-/// The text with the two letters outside ASCII that lower into it replaced; empty if it has neither.
-std::string LowerIntoAscii(std::string_view text) {
-  constexpr std::string_view kDottedI = "\xC4\xB0";
-  constexpr std::string_view kKelvin = "\xE2\x84\xAA";
-  std::string lowered;
-  if (text.find(kDottedI) == std::string_view::npos && text.find(kKelvin) == std::string_view::npos) return lowered;
-  while (!text.empty()) {
-    size_t taken = 1;
-    char letter = text.front();
-    if (text.starts_with(kDottedI)) {
-      taken = kDottedI.size();
-      letter = 'i';
-    } else if (text.starts_with(kKelvin)) {
-      taken = kKelvin.size();
-      letter = 'k';
-    }
-    lowered.push_back(letter);
-    text.remove_prefix(taken);
-  }
-  return lowered;
-}
-
 }  // namespace
 
 void AppendTextTerms(const IndexSpec& spec, Fragment fragment, std::vector<Term>& terms) {
@@ -112,7 +89,7 @@ void TermSet::Add(const Column& granule) {
 }
 
 void TermSet::AddText(std::string_view text) {
-  if (AddTextAsItIs(text)) AddTextAsItIs(LowerIntoAscii(text));
+  if (AddTextAsItIs(text) && HasLetterThatLowersIntoAscii(text)) AddTextAsItIs(LowerIntoAscii(text));
 }
 
 bool TermSet::AddTextAsItIs(std::string_view text) {

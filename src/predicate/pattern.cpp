@@ -5,6 +5,9 @@
 namespace lamella {
 namespace {
 
+constexpr std::string_view kDottedI = "\xC4\xB0";
+constexpr std::string_view kKelvin = "\xE2\x84\xAA";
+
 size_t FindBytes(std::string_view text, std::string_view needle, size_t from = 0) {
   if (text.size() - from < needle.size() || text.empty()) return std::string_view::npos;
   const void* found = memmem(text.data() + from, text.size() - from, needle.data(), needle.size());
@@ -34,9 +37,11 @@ bool TokenMatch::Matches(std::string_view text) const {
   return false;
 }
 
-bool CaselessMatch::Matches(std::string_view text) const {
-  constexpr std::string_view kDottedI = "\xC4\xB0";
-  constexpr std::string_view kKelvin = "\xE2\x84\xAA";
+bool HasLetterThatLowersIntoAscii(std::string_view text) {
+  return text.find(kDottedI) != std::string_view::npos || text.find(kKelvin) != std::string_view::npos;
+}
+
+std::string LowerIntoAscii(std::string_view text) {
   std::string lowered;
   while (!text.empty()) {
     size_t width = 1;
@@ -51,7 +56,11 @@ bool CaselessMatch::Matches(std::string_view text) const {
     }
     text.remove_prefix(width);
   }
-  return lowered.find(ascii) != std::string::npos;
+  return lowered;
+}
+
+bool CaselessMatch::Matches(std::string_view text) const {
+  return LowerIntoAscii(text).find(ascii) != std::string::npos;
 }
 
 }  // namespace lamella

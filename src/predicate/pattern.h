@@ -30,8 +30,13 @@ struct TokenMatch {
   bool Matches(std::string_view text) const;
 };
 
-/// Text whose lower-case form holds `ascii`, which is lower-case ASCII. U+0130 lowers to `i` and U+212A to `k`;
-/// nothing else outside ASCII lowers into it. ILIKE implies such a match.
+/// Whether the text has U+0130, which lowers to `i`, or U+212A, which lowers to `k`. Nothing else outside ASCII lowers
+/// into it.
+bool HasLetterThatLowersIntoAscii(std::string_view text);
+/// Lowers those two and ASCII's capitals, and keeps all else.
+std::string LowerIntoAscii(std::string_view text);
+
+/// Text whose lower-case form holds `ascii`, which is lower-case ASCII. ILIKE implies such a match.
 struct CaselessMatch {
   std::string ascii;
 
