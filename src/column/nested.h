@@ -2,12 +2,12 @@
 // map's its keys and values in turn. An element is a varint (0 for NULL, else its size + 1) and then its bytes.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/bytes.h"
-#include "column/scalar.h"
 
 namespace lamella {
 

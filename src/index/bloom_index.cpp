@@ -71,7 +71,7 @@ void Transpose(std::array<uint64_t, 64>& words) {
 class BloomBuilder final : public IndexBuilder {
  public:
   BloomBuilder(const IndexSpec& spec, IndexFileWriter file)
-      : file_(std::move(file)), granularity_(std::max(spec.granularity, 1U)), sizing_(SizingOf(spec)), terms_(spec) {
+      : file_(std::move(file)), granularity_(spec.granularity), sizing_(SizingOf(spec)), terms_(spec) {
     ByteWriter(shape_).Varint(sizing_.hashes);
   }
 

@@ -77,7 +77,7 @@ IndexFileWriter::IndexFileWriter(const IndexSpec& spec, Store& store, std::strin
                   .type = spec.type,
                   .format_version = kIndexFormatVersion,
                   .identity = HashBytes(UniqueName()),
-                  .granularity = std::max(spec.granularity, 1U)},
+                  .granularity = spec.granularity},
       pending_(HeaderOf(descriptor_)),
       offsets_{kIndexHeaderBytes} {}
 

@@ -44,7 +44,7 @@ std::string_view CommonPrefix(const StringRange& range) {
 
 IndexProbe::IndexProbe(const IndexSpec& spec, const ValueTest& test)
     : test_(test), on_elements_(spec.elements && spec.type != IndexType::kMinMax) {
-  if (spec.elements && on_elements_) {
+  if (on_elements_) {
     const std::optional<ValueTest> of_elements = TestOfElements(test, *spec.elements);
     if (!of_elements) return;
     test_ = *of_elements;

@@ -45,7 +45,7 @@ class SetBuilder final : public IndexBuilder {
         AddValue({reinterpret_cast<const char*>(&word), sizeof word});
       });
     }
-    if (++granules_ % std::max(spec_.granularity, 1U) == 0) EndEntry();
+    if (++granules_ % spec_.granularity == 0) EndEntry();
   }
 
   IndexDescriptor Finish() override {

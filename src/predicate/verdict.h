@@ -27,11 +27,6 @@ struct Verdict {
     return {can_be_true || other.can_be_true, can_be_false || other.can_be_false};
   }
 
-  /// The verdict that follows from two sources' knowledge of the same rows.
-  constexpr Verdict Refine(Verdict other) const {
-    return {can_be_true && other.can_be_true, can_be_false && other.can_be_false};
-  }
-
   bool operator==(const Verdict&) const = default;
 };
 

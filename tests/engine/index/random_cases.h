@@ -168,7 +168,8 @@ inline testing::AssertionResult IsSound(const GranuleRanges& kept, const std::ve
     for (const Row& row : granules[granule]) {
       const Verdict truth = condition.Judge(
           [&](const Condition& leaf) { return Verdict::Of(leaf.test().PassesScalar(row[leaf.column()])); });
-      if (truth.Refine(claims[granule]) != truth) return testing::AssertionFailure() << "wrong on granule " << granule;
+      const Verdict claim = claims[granule];
+      if (claim.Merge(truth) != claim) return testing::AssertionFailure() << "wrong on granule " << granule;
     }
   }
   return testing::AssertionSuccess();
