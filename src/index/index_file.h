@@ -97,9 +97,10 @@ class RecordReader {
 
   const IndexFile& file_;
   IoContext& io_;
-  /// What the file had no room to keep.
+  /// The whole file, once the file or `latest_` holds it.
   const char* whole_ = nullptr;
   Buffer latest_;
+  /// What `Fetch` read and the file had no room to keep, by record.
   std::vector<std::pair<uint32_t, Buffer>> fetched_;
 };
 

@@ -133,10 +133,10 @@ class PointBuilder final : public IndexBuilder {
     // Values that agree in all the hash bits that count are false positives too.
     const double spare_rate = rate - std::ldexp(static_cast<double>(values), -kPointHashBits);
     const int most_bits = kPointHashBits - static_cast<int>(std::bit_width(segment.slots - 1));
-    while (segment.fingerprint_bits<most_bits&& static_cast<double>(values)> spare_rate *
-           static_cast<double>(segment.keys())) {
-      ++segment.fingerprint_bits;
-    }
+    const auto is_too_coarse = [&] {
+      return static_cast<double>(values) > spare_rate * static_cast<double>(segment.keys());
+    };
+    while (segment.fingerprint_bits < most_bits && is_too_coarse()) ++segment.fingerprint_bits;
     segment.granule_bits =
         static_cast<uint8_t>(std::bit_width(std::min(std::max(granules_, 1U) - 1, kLastPointGranule)));
     while (segment.record_shift < kMostRecordShift && segment.record_slots() < segment.slots &&

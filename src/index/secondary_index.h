@@ -44,7 +44,7 @@ class IndexBuilder {
 std::unique_ptr<IndexBuilder> MakeIndexBuilder(const IndexSpec& spec, double tablet_fpp, Store& store,
                                                std::string path);
 
-/// One index of one part. It reads and checks only the pages that a lookup needs, and keeps them while a process-wide
+/// One index of one part. It reads and checks only the records that a lookup needs, and keeps them while a process-wide
 /// budget lasts. Thread-safe.
 class SecondaryIndex {
  public:

@@ -22,8 +22,8 @@ class Pruner {
       : leaves_(leaves), used_(std::move(used)), description_(std::move(description)) {}
   virtual ~Pruner() = default;
 
-  /// Adds what the layer knows to `state`. False, with nothing done, if that takes a remote request and `may_fetch` is
-  /// not set.
+  /// Adds what the layer knows to `state`. False if it stopped short of a remote request because `may_fetch` is not
+  /// set; it may then be applied again.
   virtual bool Apply(const Part& part, PruneState& state, bool may_fetch, IoContext& io) = 0;
   /// A short cut before any `Apply`: marks parts that the layer is sure to drop, if it can tell that without visiting
   /// them.
