@@ -31,7 +31,6 @@ class ColumnStatistics {
 
   Kind kind() const { return kind_; }
   uint64_t rows() const { return rows_; }
-  uint64_t null_count() const { return nulls_; }
   /// NULL is not counted.
   double DistinctCount() const;
   /// The share of rows that pass, from 0 to 1.
