@@ -1,7 +1,6 @@
 #include "table/part_shape.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "table/paths.h"
 
@@ -68,12 +67,6 @@ PartSpec SpecOfPart(const Table& table, const ColumnSlots& slots) {
   extents.erase(std::unique(extents.begin(), extents.end()), extents.end());
   std::erase_if(extents, [&](ColumnId id) { return !slots.Contains(id); });
   return spec;
-}
-
-std::vector<uint32_t> AllRows(size_t count) {
-  std::vector<uint32_t> rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
-  return rows;
 }
 
 }  // namespace lamella

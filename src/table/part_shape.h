@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -35,8 +34,5 @@ std::vector<ColumnId> IdsOf(std::span<const KeyColumn> key);
 
 /// How to write a part of `table` with these columns. The caller adds the name, tablet and size.
 PartSpec SpecOfPart(const Table& table, const ColumnSlots& slots);
-
-/// 0, 1, … `count` - 1.
-std::vector<uint32_t> AllRows(size_t count);
 
 }  // namespace lamella

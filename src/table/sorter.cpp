@@ -130,6 +130,12 @@ class RowSorter {
 
 }  // namespace
 
+std::vector<uint32_t> AllRows(size_t count) {
+  std::vector<uint32_t> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
 void SortRows(std::span<const SortColumn> key, std::span<uint32_t> rows) { RowSorter(key).Sort(rows); }
 
 }  // namespace lamella

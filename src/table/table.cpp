@@ -6,7 +6,6 @@
 #include <map>
 
 #include "table/delete_bitmap.h"
-#include "table/deletion.h"
 
 namespace lamella {
 
@@ -56,13 +55,6 @@ std::vector<TableFile> FilesOf(const Table& table) {
   std::vector<TableFile> files;
   for (const TablePart& part : table.parts) std::ranges::move(FilesOf(part), std::back_inserter(files));
   return files;
-}
-
-bool Deletion::Add(int64_t row_id) {
-  const size_t position = PartOfRowId(row_id);
-  const uint64_t rows = position < table_->parts.size() ? table_->parts[position].part->info().rows : 0;
-  if (RowOfRowId(row_id) >= rows) throw BadInput("table " + table_->name + " has no row " + std::to_string(row_id));
-  return rows_.try_emplace(position, rows).first->second.Add(RowOfRowId(row_id));
 }
 
 }  // namespace lamella

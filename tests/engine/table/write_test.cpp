@@ -5,7 +5,6 @@
 #include "table/background.h"
 #include "table/merge.h"
 #include "table/merge_policy.h"
-#include "table/part_shape.h"
 #include "table/row_map.h"
 #include "table/sorter.h"
 #include "table/support.h"
