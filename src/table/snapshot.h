@@ -65,4 +65,7 @@ struct Snapshot {
   std::shared_ptr<const Table> GetTable(TableId id) const;
 };
 
+/// What is wrong with the names: one used twice, or something outside any schema. Empty if nothing is.
+std::string FindNameProblem(const Snapshot& snapshot);
+
 }  // namespace lamella

@@ -1,7 +1,6 @@
 #include "table/snapshot_builder.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 namespace lamella {
@@ -9,13 +8,6 @@ namespace {
 
 /// A writer that was paused just after it made its entry can find its outcome this many commits later.
 constexpr size_t kRememberedCommits = 256;
-
-std::string Lowered(std::string name) {
-  for (char& letter : name) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return name;
-}
 
 }  // namespace
 
@@ -133,27 +125,6 @@ void ForgetDroppedIndexes(Table& table) {
     std::erase_if(info.files, dropped);
     part.part = std::make_shared<const Part>(*part.part, std::move(info));
   }
-}
-
-std::string FindNameProblem(const Snapshot& snapshot) {
-  std::set<std::string> schemas;
-  for (const auto& object : snapshot.objects) {
-    if (object->kind == CatalogObject::kSchema) schemas.insert(Lowered(object->name));
-  }
-  std::set<std::pair<std::string, std::string>> relations;
-  std::string problem;
-  const auto check = [&](const std::string& schema, const std::string& name, bool is_relation) {
-    if (!schemas.contains(Lowered(schema))) problem = name + " needs schema " + schema + ", which would not exist";
-    if (is_relation && !relations.emplace(Lowered(schema), Lowered(name)).second) {
-      problem = "a table or view named " + name + " already exists";
-    }
-  };
-  for (const auto& table : snapshot.tables) check(table->schema_name, table->name, true);
-  for (const auto& object : snapshot.objects) {
-    if (object->kind == CatalogObject::kSchema) continue;
-    check(object->schema_name, object->name, object->kind == CatalogObject::kView);
-  }
-  return problem;
 }
 
 }  // namespace lamella

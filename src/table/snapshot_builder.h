@@ -41,7 +41,5 @@ class SnapshotBuilder {
 void PutObjectIn(Snapshot& snapshot, const std::shared_ptr<const CatalogObject>& object);
 /// Lets go of the files of indexes that the table no longer has.
 void ForgetDroppedIndexes(Table& table);
-/// What is wrong with the names: one used twice, or something outside any schema. Empty if nothing is.
-std::string FindNameProblem(const Snapshot& snapshot);
 
 }  // namespace lamella
