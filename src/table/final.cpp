@@ -13,9 +13,7 @@ namespace lamella {
 namespace {
 
 void AddRow(const Table& table, const MergeRow& row, std::map<size_t, RowMask>& rows) {
-  auto found = rows.find(row.source());
-  if (found == rows.end()) found = rows.emplace(row.source(), table.parts[row.source()].part->info().rows).first;
-  found->second.Add(row.row_in_part());
+  rows.try_emplace(row.source(), table.parts[row.source()].part->info().rows).first->second.Add(row.row_in_part());
 }
 
 /// The sort keys of some rows, in order, to find the granules that may hold them again.

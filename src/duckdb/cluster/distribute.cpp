@@ -83,9 +83,8 @@ class Distributor {
  private:
   /// Replaces the chain at `top` with what its workers send. False, with nothing changed, if it cannot travel.
   bool Ship(unique_ptr<LogicalOperator>& top, bool reduces) {
-    unique_ptr<LogicalOperator>* bottom = &top;
-    while (!(*bottom)->children.empty()) bottom = &(*bottom)->children[0];
-    auto& get = (*bottom)->Cast<LogicalGet>();
+    unique_ptr<LogicalOperator>& bottom = BottomOf(top);
+    auto& get = bottom->Cast<LogicalGet>();
     std::string operators;
     try {
       operators = EncodeOperators(top, get);
@@ -96,7 +95,7 @@ class Distributor {
     vector<ColumnBinding> bindings = top->GetColumnBindings();
     get.SetEstimatedCardinality(top->EstimateCardinality(context_));
     MakeScanRemote(context_, get, std::move(operators), vector<LogicalType>(top->types), reduces);
-    top = make_uniq<LogicalRebinding>(std::move(*bottom), std::move(bindings));
+    top = make_uniq<LogicalRebinding>(std::move(bottom), std::move(bindings));
     return true;
   }
 

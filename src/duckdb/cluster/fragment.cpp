@@ -36,10 +36,6 @@ unique_ptr<T> ReadSerialized(ClientContext& context, ByteReader& in) {
   return BinaryDeserializer::Deserialize<T>(stream, context, parameters);
 }
 
-unique_ptr<LogicalOperator>& BottomOf(unique_ptr<LogicalOperator>& chain) {
-  return chain->children.empty() ? chain : BottomOf(chain->children[0]);
-}
-
 /// The scan cannot be serialized, so an empty result stands in for it.
 void WriteChain(ByteWriter& out, unique_ptr<LogicalOperator>& top, LogicalGet& get) {
   get.ResolveOperatorTypes();
@@ -124,6 +120,10 @@ void ReadJoinFilters(ByteReader& in, ScanRequest& request) {
 }
 
 }  // namespace
+
+unique_ptr<LogicalOperator>& BottomOf(unique_ptr<LogicalOperator>& chain) {
+  return chain->children.empty() ? chain : BottomOf(chain->children[0]);
+}
 
 std::string EncodeOperators(unique_ptr<LogicalOperator>& top, LogicalGet& get) {
   const auto& scan = get.bind_data->Cast<ScanBindData>();

@@ -5,6 +5,9 @@
 
 namespace lamella::adapter {
 
+/// The owner of the last operator in a chain, in which none has more than one child.
+unique_ptr<LogicalOperator>& BottomOf(unique_ptr<LogicalOperator>& chain);
+
 /// What does not change while the query runs. `top` is `get`, or a chain of operators that ends in it. Throws
 /// NotImplementedException or SerializationException if DuckDB cannot serialize some expression.
 std::string EncodeOperators(unique_ptr<LogicalOperator>& top, LogicalGet& get);
