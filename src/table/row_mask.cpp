@@ -1,7 +1,5 @@
 #include "table/row_mask.h"
 
-#include <cstring>
-
 #include "base/error.h"
 #include "table/envelope.h"
 

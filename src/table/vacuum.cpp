@@ -1,7 +1,6 @@
 #include "table/vacuum.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include <unordered_set>
 #include <utility>

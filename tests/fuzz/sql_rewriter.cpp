@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/error.h"
 #include "dialect/command.h"
-#include "dialect/lexer.h"
 #include "dialect/rewriter.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

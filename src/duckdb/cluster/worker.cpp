@@ -1,12 +1,12 @@
 #include "adapter/cluster/worker.h"
 
+#include "adapter/catalog/catalog.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/cluster/fragment.h"
 #include "adapter/cluster/remote_scan.h"
 #include "adapter/errors.h"
 #include "adapter/maintenance/explain.h"
 #include "adapter/maintenance/job_function.h"
-#include "adapter/maintenance/named_table.h"
 #include "adapter/optimizer/plan_walk.h"
 #include "adapter/optimizer/scan_hints.h"
 #include "adapter/scan/scan_log.h"

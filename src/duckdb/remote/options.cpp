@@ -1,7 +1,7 @@
+#include "adapter/remote/options.h"
+
 #include <charconv>
 
-#include "adapter/host.h"
-#include "adapter/remote/options.h"
 #include "duckdb/main/secret/secret_manager.hpp"
 #include "duckdb/storage/buffer_manager.hpp"
 #include "part/block_cache.h"

@@ -1,5 +1,5 @@
 #include "base/bytes.h"
-#include "table/commit_log.h"
+#include "base/hash.h"
 #include "table/log_codec.h"
 #include "table/paths.h"
 #include "table/support.h"
