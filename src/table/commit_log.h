@@ -56,7 +56,7 @@ class CommitLog {
 
  private:
   std::vector<LogEntry> ReadEntries(Version after, Version last, IoContext& io);
-  /// Unset if the log was trimmed past `known`.
+  /// The entries after `known`. Unset at version 0, if the log was trimmed past it, or if they are too many.
   std::optional<std::vector<LogEntry>> ReadTail(const Snapshot& known, IoContext& io);
   Version LastListed(Version after, IoContext& io);
   bool HasEntryOf(const Snapshot& snapshot, IoContext& io);

@@ -17,6 +17,7 @@ std::string Seal(std::string_view magic, std::string_view payload);
 /// The payload. Throws DamagedData, or BadInput for a newer format; `file` is for the message.
 std::string_view Unseal(std::string_view magic, std::string_view sealed, const std::string& file);
 
+/// Makes one Zstandard frame.
 std::string Deflate(std::string_view bytes);
 /// Throws DamagedData, also if the result would exceed `most_bytes`.
 std::string Inflate(std::string_view deflated, size_t most_bytes);

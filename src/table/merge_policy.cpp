@@ -12,7 +12,7 @@ namespace {
 constexpr double kLargestMergeBytes = 16.0 * (1 << 30);
 /// What any part costs to open and to write, as if in bytes.
 constexpr double kPartOverheadBytes = 16 << 10;
-/// In a tablet of up to this many parts, a merge must be this many times as large as its largest source.
+/// In a tablet of up to this many parts, a merge must be nearly this many times as large as its largest source.
 constexpr size_t kQuietTablet = 8;
 /// Rewriting fewer deleted rows than this saves nothing.
 constexpr uint64_t kFewestDeletesToFold = 8192;

@@ -54,7 +54,7 @@ struct MergePlan {
   /// Starts with the sort key and, in a replacing table, what ranks a key's rows.
   explicit MergePlan(const TableSchema& schema);
 
-  /// Call it before adding other slots.
+  /// Adds a column that each granule holds decoded, and returns its slot. Call it before adding other slots.
   size_t Decode(const ColumnSchema& column);
 
   bool SameKey(const MergeRow& left, const MergeRow& right) const { return CompareMergeRows(key, left, right) == 0; }
