@@ -5,11 +5,10 @@ namespace lamella::adapter {
 RowFunction::RowFunction(ClientContext& context, const Expression& expression, const vector<LogicalType>& input_types,
                          bool may_throw)
     : expression_(expression.Copy()),
-      executor_(context, *expression_),
+      evaluator_(context, *expression_),
       may_throw_(may_throw),
       fillers_(input_types.size()) {
   arguments_.Initialize(Allocator::Get(context), input_types);
-  result_.Initialize(Allocator::Get(context), {expression.GetReturnType()});
   for (const LogicalType& type : input_types) slices_.emplace_back(KindOf(type));
 }
 
@@ -18,7 +17,6 @@ void RowFunction::Run(std::span<const Column* const> inputs, Column& out) {
   for (size_t first = 0; first < rows; first += STANDARD_VECTOR_SIZE) {
     const size_t count = std::min<size_t>(STANDARD_VECTOR_SIZE, rows - first);
     arguments_.Reset();
-    result_.Reset();
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (count < rows) {
         slices_[i].Clear();
@@ -28,8 +26,7 @@ void RowFunction::Run(std::span<const Column* const> inputs, Column& out) {
     }
     arguments_.CheckCardinality(count);
     if (may_throw_) arguments_.Flatten();
-    executor_.Execute(arguments_, result_);
-    AppendVector(result_.data[0], count, out);
+    AppendVector(evaluator_.Evaluate(arguments_), count, out);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "adapter/evaluator.h"
 #include "adapter/host.h"
 #include "adapter/values.h"
 
@@ -18,10 +19,9 @@ class RowFunction {
 
  private:
   unique_ptr<Expression> expression_;
-  ExpressionExecutor executor_;
+  Evaluator evaluator_;
   bool may_throw_;
   DataChunk arguments_;
-  DataChunk result_;
   std::vector<VectorFiller> fillers_;
   std::vector<Column> slices_;
 };

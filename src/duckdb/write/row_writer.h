@@ -1,6 +1,7 @@
 // How rows get into a table: computed columns, constraints, hidden columns, and then the engine's inserters.
 #pragma once
 
+#include "adapter/evaluator.h"
 #include "adapter/host.h"
 #include "table/inserter.h"
 
@@ -23,25 +24,6 @@ std::set<ColumnId> MaterializedFrom(const TableSchema& table, std::set<ColumnId>
 
 /// The types of a chunk of rows: every visible column, by logical index.
 vector<LogicalType> RowTypes(const LamellaTableEntry& table);
-
-/// Evaluates one expression over chunks. One thread's.
-class Evaluator {
- public:
-  Evaluator(ClientContext& context, const Expression& expression) : executor_(context, expression) {
-    result_.Initialize(context, {expression.GetReturnType()});
-  }
-
-  /// Valid until the next call.
-  Vector& Evaluate(DataChunk& input) {
-    result_.Reset();
-    executor_.Execute(input, result_);
-    return result_.data[0];
-  }
-
- private:
-  ExpressionExecutor executor_;
-  DataChunk result_;
-};
 
 /// A condition that no row may make false.
 struct RowCheck {
