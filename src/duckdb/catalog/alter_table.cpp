@@ -7,7 +7,7 @@
 #include "adapter/catalog/table_entry.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/values.h"
-#include "adapter/write/row_writer.h"
+#include "adapter/write/row_maker.h"
 #include "adapter/write/table_rows.h"
 #include "duckdb/parser/constraints/check_constraint.hpp"
 #include "duckdb/parser/parsed_data/comment_on_column_info.hpp"

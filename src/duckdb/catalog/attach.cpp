@@ -7,6 +7,7 @@
 #include "adapter/catalog/transaction.h"
 #include "adapter/errors.h"
 #include "adapter/remote/options.h"
+#include "adapter/write/computed_default.h"
 #include "adapter/write/row_writer.h"
 #include "duckdb/parser/parsed_data/attach_info.hpp"
 #include "duckdb/storage/buffer_manager.hpp"
@@ -136,7 +137,8 @@ void RegisterCatalog(ExtensionLoader& loader) {
       .AddExtensionOption(kSnapshotSetting, "Internal: the commit that a worker's transactions begin at",
                           LogicalType::UBIGINT);
   RegisterSequenceFunctions(loader);
-  RegisterWriting(loader);
+  RegisterComputedDefaultMarker(loader);
+  RegisterWriteSettings(loader);
 }
 
 }  // namespace lamella::adapter

@@ -7,7 +7,7 @@
 #include "adapter/errors.h"
 #include "adapter/parser/final.h"
 #include "adapter/scan/table_scan.h"
-#include "adapter/write/row_writer.h"
+#include "adapter/write/computed_default.h"
 #include "duckdb/parser/constraints/check_constraint.hpp"
 #include "duckdb/parser/constraints/not_null_constraint.hpp"
 #include "duckdb/parser/expression/cast_expression.hpp"
@@ -60,6 +60,23 @@ unique_ptr<LamellaTableEntry> MakeTableEntry(ClientContext& context, SchemaCatal
     info.constraints.push_back(make_uniq<CheckConstraint>(ParseStoredExpression(context, check)));
   }
   return make_uniq<LamellaTableEntry>(parent, info, table, types, std::move(stored));
+}
+
+/// The MATERIALIZED columns that are computed, at any remove, from one of `changed`.
+std::set<ColumnId> MaterializedFrom(const TableSchema& table, std::set<ColumnId> changed) {
+  std::set<ColumnId> stale;
+  for (bool grew = true; grew;) {
+    grew = false;
+    for (const ColumnSchema& column : table.columns) {
+      if (column.role != ColumnRole::kMaterialized ||
+          std::ranges::none_of(column.sources, [&](ColumnId source) { return changed.contains(source); })) {
+        continue;
+      }
+      changed.insert(column.id);
+      grew |= stale.insert(column.id).second;
+    }
+  }
+  return stale;
 }
 
 }  // namespace

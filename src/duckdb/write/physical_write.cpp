@@ -3,6 +3,7 @@
 #include "adapter/catalog/table_entry.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/errors.h"
+#include "adapter/write/row_writer.h"
 #include "duckdb/common/types/blob.hpp"
 #include "table/deletion.h"
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "adapter/host.h"
-#include "adapter/write/row_writer.h"
+#include "adapter/write/row_maker.h"
 #include "duckdb/planner/parsed_data/bound_create_table_info.hpp"
+#include "table/table.h"
 
 namespace lamella::adapter {
 

@@ -3,6 +3,7 @@
 #include "adapter/catalog/table_entry.h"
 #include "adapter/errors.h"
 #include "adapter/values.h"
+#include "adapter/write/row_writer.h"
 #include "encoding/block.h"
 #include "table/final.h"
 

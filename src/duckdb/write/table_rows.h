@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adapter/host.h"
-#include "adapter/write/row_writer.h"
+#include "adapter/write/row_maker.h"
 #include "table/maintenance.h"
 
 namespace lamella::adapter {
