@@ -17,6 +17,8 @@ bool InsertOrderWillMatter(ClientContext& context, SchemaCatalogEntry& schema, c
 
 ColumnRole RoleOf(dialect::ColumnDefinition::Kind kind);
 
+// In show_create_table.cpp.
+
 /// Makes the same table again. It is plain DuckDB SQL if that can say it all.
 std::string CreateTableStatement(const LamellaTableEntry& entry);
 
