@@ -1,10 +1,10 @@
 #include "dialect/column.h"
 #include "dialect/create_table.h"
-#include "dialect/expression.h"
 #include "dialect/index.h"
 #include "dialect/query.h"
 #include "dialect/settings.h"
 #include "dialect/statement.h"
+#include "dialect/ttl.h"
 
 namespace lamella::dialect {
 namespace {

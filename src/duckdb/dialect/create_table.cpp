@@ -8,6 +8,7 @@
 #include "dialect/index.h"
 #include "dialect/query.h"
 #include "dialect/settings.h"
+#include "dialect/ttl.h"
 
 namespace lamella::dialect {
 namespace {

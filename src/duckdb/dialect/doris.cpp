@@ -1,6 +1,7 @@
 #include "dialect/doris.h"
 
 #include "dialect/settings.h"
+#include "dialect/ttl.h"
 
 namespace lamella::dialect {
 namespace {

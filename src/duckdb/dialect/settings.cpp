@@ -75,28 +75,4 @@ void ReadSettings(Cursor& cursor, TableDefinition& table, Reading& reading) {
   } while (cursor.Accept(","));
 }
 
-void AddExpiry(const std::string& expiry, TableDefinition& table) {
-  table.ttl = table.ttl.empty() ? expiry : "least(" + table.ttl + ", " + expiry + ")";
-}
-
-void ReadTtl(Cursor& cursor, TableDefinition& table, Reading& reading) {
-  do {
-    const Tokens start = cursor.rest();
-    const std::string expiry = ReadExpression(cursor, reading);
-    if (cursor.Sees("GROUP BY")) cursor.Refuse("TTL … GROUP BY", "roll rows up into another table");
-    if (cursor.Accept("TO DISK") || cursor.Accept("TO VOLUME") || cursor.Accept("RECOMPRESS CODEC")) {
-      cursor.Accept("IF EXISTS");
-      cursor.Skip();
-      const std::string clause = "TTL " + Spell(cursor.Since(start));
-      table.idle_clauses.push_back({IdleClause::Place::kTable, clause});
-      reading.idle.push_back(clause);
-      continue;
-    }
-    cursor.Accept("DELETE");
-    AddExpiry(
-        cursor.Accept("WHERE") ? "CASE WHEN " + ReadExpression(cursor, reading) + " THEN " + expiry + " END" : expiry,
-        table);
-  } while (cursor.Accept(","));
-}
-
 }  // namespace lamella::dialect

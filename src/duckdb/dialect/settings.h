@@ -1,9 +1,8 @@
-// A table's SETTINGS, and its TTL.
+// A table's SETTINGS.
 #pragma once
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "dialect/cursor.h"
 #include "dialect/reading.h"
@@ -19,12 +18,6 @@ bool ReadOwnSetting(const std::string& name, Cursor& value, Settings& settings);
 
 /// Reads a number above 0 and below 1.
 double ReadProbability(Cursor& cursor, std::string_view what);
-
-/// Reads the rules after TTL into `table`'s `ttl` and `idle_clauses`.
-void ReadTtl(Cursor& cursor, TableDefinition& table, Reading& reading);
-
-/// Makes rows expire at `expiry` too.
-void AddExpiry(const std::string& expiry, TableDefinition& table);
 
 /// Whether ClickHouse has a table setting of this name that only tunes how it works.
 bool IsTuningSetting(std::string_view name);
