@@ -2,6 +2,7 @@
 
 #include "adapter/catalog/notes.h"
 #include "adapter/catalog/notices.h"
+#include "adapter/functions/instant.h"
 #include "adapter/values.h"
 #include "duckdb/common/type_visitor.hpp"
 #include "index/secondary_index.h"
@@ -337,14 +338,11 @@ void SchemaEditor::SetTtl(const std::string& expression) {
   table_.expires_at.reset();
   if (expression.empty()) return;
   const LogicalType type = BindKeyExpression(context_, scope(), expression).expression->GetReturnType();
-  using Id = LogicalTypeId;
-  const bool has_zone = type.id() == Id::TIMESTAMP_TZ || type.id() == Id::TIMESTAMP_TZ_NS;
-  const std::set<Id> local_types = {Id::DATE, Id::TIMESTAMP, Id::TIMESTAMP_SEC, Id::TIMESTAMP_MS, Id::TIMESTAMP_NS};
-  if (!has_zone && !local_types.contains(type.id())) {
+  if (!IsTime(type)) {
     throw BinderException("A TTL must be a date or a timestamp, but %s is of type %s", expression, type.ToString());
   }
   table_.notes[kTtlNote] = expression;
-  const std::string moment = has_zone ? expression : "CAST(" + expression + " AS TIMESTAMP)";
+  const std::string moment = HasZone(type) ? expression : "CAST(" + expression + " AS TIMESTAMP)";
   table_.expires_at = ColumnFor("epoch_us(CAST(" + moment + " AS TIMESTAMPTZ))").id;
 }
 

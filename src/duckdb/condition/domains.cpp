@@ -43,20 +43,4 @@ std::vector<NumberRange> OrdinaryRanges(const LogicalType& type) {
   return ranges;
 }
 
-int64_t TicksPerDay(const LogicalType& type) {
-  switch (type.id()) {
-    case LogicalTypeId::DATE:
-      return 1;
-    case LogicalTypeId::TIMESTAMP_SEC:
-      return kSecondsPerDay;
-    case LogicalTypeId::TIMESTAMP_MS:
-      return kSecondsPerDay * 1000;
-    case LogicalTypeId::TIMESTAMP_NS:
-    case LogicalTypeId::TIMESTAMP_TZ_NS:
-      return kSecondsPerDay * kNanosPerSecond;
-    default:
-      return kSecondsPerDay * 1'000'000;
-  }
-}
-
 }  // namespace lamella::adapter

@@ -12,7 +12,4 @@ NumberRange RangeOfType(const LogicalType& type);
 /// Ranges of ordinary values, widest first, in which a function that overflows on the whole type may not.
 std::vector<NumberRange> OrdinaryRanges(const LogicalType& type);
 
-/// Of a date or timestamp.
-int64_t TicksPerDay(const LogicalType& type);
-
 }  // namespace lamella::adapter

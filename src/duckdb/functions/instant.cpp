@@ -55,6 +55,10 @@ scalar_function_t TimeKernel(const LogicalType& input, FiniteRange<Out> range, s
 
 bool IsTime(const LogicalType& type) { return type.id() == LogicalTypeId::DATE || TicksPerSecond(type) != 0; }
 
+int64_t TicksPerDay(const LogicalType& type) {
+  return type.id() == LogicalTypeId::DATE ? 1 : kSecondsPerDay * TicksPerSecond(type);
+}
+
 int64_t TicksOf(Instant instant, int64_t ticks_per_second) {
   const __int128 ticks =
       static_cast<__int128>(instant.seconds) * ticks_per_second + instant.nanos * ticks_per_second / kNanosPerSecond;

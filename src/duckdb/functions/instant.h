@@ -27,6 +27,9 @@ inline bool HasZone(const LogicalType& type) {
   return type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS;
 }
 
+/// Of a date or a timestamp.
+int64_t TicksPerDay(const LogicalType& type);
+
 /// The instant as a count of `ticks_per_second`, cut off at the ends of int64.
 int64_t TicksOf(Instant instant, int64_t ticks_per_second);
 

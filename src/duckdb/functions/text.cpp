@@ -44,8 +44,6 @@ BoundExpr HasToken(FunctionCall& call) {
   call.RequireText(1);
   const TokenMatch match{call.Constant(1, LogicalType::VARCHAR).ToString()};
   if (!std::ranges::all_of(match.token, IsTokenByte)) call.Fail("the token must not hold spaces or punctuation");
-  if (match.token.empty())
-    return call.Kernel(LogicalType::BOOLEAN, RowKernel<string_t, bool>([](const string_t&) { return false; }));
   return call.Kernel(LogicalType::BOOLEAN,
                      RowKernel<string_t, bool>([match](const string_t& text) { return match.Matches(ViewOf(text)); }));
 }

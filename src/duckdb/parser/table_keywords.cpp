@@ -1,5 +1,6 @@
 #include "adapter/parser/table_keywords.h"
 
+#include "adapter/catalog/catalog.h"
 #include "adapter/parser/final.h"
 #include "dialect/query.h"
 #include "duckdb/parser/expression/constant_expression.hpp"
@@ -30,7 +31,7 @@ bool IsLamellaTable(Binder& binder, const QualifiedName& name) {
   if (cte && cte->CanBeReferenced()) return false;
   const EntryLookupInfo lookup(CatalogType::TABLE_ENTRY, binder.BindTableName(name));
   auto entry = binder.EntryRetriever().GetEntry(lookup, OnEntryNotFound::RETURN_NULL);
-  return entry && entry->type == CatalogType::TABLE_ENTRY && entry->ParentCatalog().GetCatalogType() == "lamella";
+  return entry && entry->type == CatalogType::TABLE_ENTRY && LamellaCatalog::Is(entry->ParentCatalog());
 }
 
 unique_ptr<TableRef> BindFinalKeyword(ClientContext& /*context*/, TableFunctionBindInput& input) {

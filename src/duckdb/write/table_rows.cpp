@@ -1,6 +1,7 @@
 #include "adapter/write/table_rows.h"
 
 #include "adapter/catalog/table_entry.h"
+#include "adapter/condition/expressions.h"
 #include "adapter/errors.h"
 #include "adapter/values.h"
 #include "adapter/write/row_writer.h"
@@ -101,9 +102,7 @@ Table WithoutReplacedRows(ClientContext& context, const Table& table) {
 
 void CheckRows(ClientContext& context, const LamellaTableEntry& entry, const Table& table, const RowCheck& check) {
   std::set<ColumnId> columns;
-  ExpressionIterator::VisitExpression<BoundReferenceExpression>(
-      *check.condition,
-      [&](const BoundReferenceExpression& column) { columns.insert(entry.ColumnAt(column.Index()).id); });
+  for (const idx_t index : ReferencesOf(*check.condition)) columns.insert(entry.ColumnAt(index).id);
   Evaluator evaluator(context, *check.condition);
   ReadRows(context, entry, table, {columns.begin(), columns.end()},
            [&](DataChunk& rows) { check.Verify(evaluator.Evaluate(rows), rows.size()); });
