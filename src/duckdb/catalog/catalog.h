@@ -29,7 +29,6 @@ class LamellaCatalog : public Catalog {
   void set_cluster(std::optional<int64_t> link) { cluster_ = link; }
   Sequences& sequences() { return *sequences_; }
 
-  /// Makes a catalog entry from the engine's immutable `source` only if `slot` does not hold one made from it.
   struct Slot {
     const SchemaCatalogEntry* schema;
     CatalogType type;
@@ -37,6 +36,7 @@ class LamellaCatalog : public Catalog {
 
     auto operator<=>(const Slot&) const = default;
   };
+  /// Makes a catalog entry from the engine's immutable `source` only if `slot` does not hold one made from it.
   std::shared_ptr<CatalogEntry> CachedEntry(const Slot& slot, const std::shared_ptr<const void>& source,
                                             const std::function<unique_ptr<CatalogEntry>()>& make);
   void ForgetEntry(const Slot& slot);

@@ -43,7 +43,7 @@ std::string RenameInExpression(ClientContext& context, const std::string& text, 
 std::string TypeToText(const LogicalType& type);
 LogicalType TypeOfText(ClientContext& context, SchemaCatalogEntry& schema, const std::string& text);
 
-/// The session's time zone.
+/// UTC if the session has none.
 std::string SessionTimeZone(ClientContext& context);
 /// Throws if there is no such zone.
 void CheckTimeZone(ClientContext& context, const std::string& zone);

@@ -74,6 +74,7 @@ struct ReplacingEngine {
 
 /// A clause that is accepted and cannot change a result.
 struct IdleClause {
+  /// Tables store these numbers in their notes, so the order must not change.
   enum class Place : uint8_t {
     kEngine,   ///< What follows `ENGINE =`, such as `ReplicatedMergeTree('/path', 'replica')` or `OLAP`.
     kCluster,  ///< `ON CLUSTER x`, which follows the table's name.
