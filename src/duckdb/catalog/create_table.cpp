@@ -6,7 +6,6 @@
 #include "adapter/errors.h"
 #include "duckdb/parser/constraints/list.hpp"
 #include "duckdb/parser/expression/cast_expression.hpp"
-#include "duckdb/parser/expression/constant_expression.hpp"
 #include "table/schema_rules.h"
 
 namespace lamella::adapter {

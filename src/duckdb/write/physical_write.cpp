@@ -4,7 +4,6 @@
 #include "adapter/catalog/transaction.h"
 #include "adapter/errors.h"
 #include "adapter/write/row_writer.h"
-#include "duckdb/common/types/blob.hpp"
 #include "table/deletion.h"
 
 namespace lamella::adapter {
