@@ -23,12 +23,12 @@ export CCACHE_NOHASHDIR := 1
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 .NOTPARALLEL:
-.PHONY: tsan test-kill test-differential fuzz bench-engine
-.PHONY: help setup demo test test-engine test-sanitized test-sql test-tpch test-install lint tidy format bench wheel portable \
-  clean extension build-packages lint-packages test-packages
+.PHONY: help setup demo test test-engine test-sanitized test-sql test-differential test-tpch tsan test-kill fuzz \
+  lint tidy format bench bench-engine wheel test-install portable clean extension build-packages lint-packages \
+  test-packages
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 20
 
 setup: extension $(VENV)/.base ## install what is missing, and build
 demo: setup ## build a table and run a few needle queries
@@ -111,7 +111,8 @@ build/checked/build.ninja: | build-packages
 	$(CONFIGURE) -S . -B build/checked -DLAMELLA_TESTS=ON -DLAMELLA_SANITIZE=address,undefined -DCMAKE_UNITY_BUILD=ON \
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 build/tsan/build.ninja: | build-packages
-	$(CONFIGURE) -S . -B build/tsan -DLAMELLA_TESTS=ON -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=thread -DCMAKE_UNITY_BUILD=ON
+	$(CONFIGURE) -S . -B build/tsan -DLAMELLA_TESTS=ON -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=thread \
+	  -DCMAKE_UNITY_BUILD=ON
 build/fuzz/build.ninja: | build-packages
 	$(CONFIGURE) -S . -B build/fuzz -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=address,undefined,fuzzer-no-link \
 	  -DCMAKE_UNITY_BUILD=ON
@@ -124,7 +125,7 @@ $(VENV)/.all: $(VENV)/.base
 	$(INSTALL) '.[bench,dev]'
 	touch $@
 
-build-packages:
+build-packages: ## install the system packages that a build needs
 	@scripts/install-packages.sh $(BUILD_PACKAGES)
 lint-packages:
 	@scripts/install-packages.sh $(LINT_PACKAGES)

@@ -20,7 +20,8 @@ add_subdirectory(${DUCKDB_SOURCE} duckdb EXCLUDE_FROM_ALL)
 # Most of the time would go into parsing the same headers for each folder.
 set(precompiler duckdb_catalog)
 target_precompile_headers(${precompiler} PRIVATE <duckdb.hpp> <duckdb/main/client_context.hpp>
-                          <duckdb/main/database.hpp> <duckdb/planner/binder.hpp> <duckdb/execution/physical_operator.hpp>)
+                          <duckdb/main/database.hpp> <duckdb/planner/binder.hpp>
+                          <duckdb/execution/physical_operator.hpp>)
 get_target_property(objects duckdb_static SOURCES)
 list(FILTER objects INCLUDE REGEX "TARGET_OBJECTS")
 list(TRANSFORM objects REPLACE "^.*:(.*)>$" "\\1")
