@@ -8,9 +8,7 @@ add_library(lamella_extension MODULE ${sources})
 lamella_unity_by_folder(lamella_extension)
 
 # The adapter's headers are included as "adapter/…", because "duckdb/…" names DuckDB's own.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/adapter)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/duckdb ${PROJECT_BINARY_DIR}/include/adapter/adapter SYMBOLIC)
-target_include_directories(lamella_extension PRIVATE ${PROJECT_BINARY_DIR}/include/adapter)
+lamella_include_as(lamella_extension PRIVATE adapter src/duckdb)
 target_include_directories(lamella_extension SYSTEM PRIVATE ${DUCKDB_SOURCE}/src/include
                            ${DUCKDB_SOURCE}/third_party/fmt/include ${DUCKDB_SOURCE}/third_party/utf8proc/include
                            ${DUCKDB_SOURCE}/third_party/yyjson/include)
