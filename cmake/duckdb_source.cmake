@@ -2,7 +2,7 @@
 set(DUCKDB_VERSION 2.0.1)
 set(duckdb_sha256 5b3f493140e35b75298ee0fc606d98e3065e8601e64fe81b09326de7a6fd68e0)
 
-if(DEFINED ENV{XDG_CACHE_HOME})
+if(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
   set(cache $ENV{XDG_CACHE_HOME}/lamella-build)
 else()
   set(cache $ENV{HOME}/.cache/lamella-build)
