@@ -13,7 +13,7 @@ ROWS = 1500
 # Each column is named after the encoding that its values get.
 ENCODED = f"""
     SELECT i AS delta, 7 AS constant, i // 100 * 1000003 % 77777 AS run_length,
-    (i * 7919 % 1009)::INTEGER AS bit_packed,
+           (i * 7919 % 1009)::INTEGER AS bit_packed,
            [-1, 5, 4611686018427387904][1 + i * i % 7 % 3] AS number_dictionary,
            if(i = 5, pi(), i * 7919 % 1009 / 100) AS decimal_floats, nullif(i % 5, 0) AS nullable,
            unhex(md5(i::VARCHAR)) AS plain_strings, 'kind ' || i * i % 7 AS dictionary, md5(i::VARCHAR) AS nibbles,
@@ -23,9 +23,8 @@ ENCODED = f"""
            TIMESTAMP '2026-01-31 19:00:00' + to_minutes(i) AS ts
     FROM range({ROWS}) r(i)"""
 COLUMNS = """delta Int64, constant Int32, run_length Int64, bit_packed Int32, number_dictionary Int64,
-    decimal_floats Float64,
-    nullable Nullable(Int64), plain_strings BLOB, dictionary String, nibbles String, symbols String, tags Array(String),
-    labels Map(String, String), ts DateTime"""
+    decimal_floats Float64, nullable Nullable(Int64), plain_strings BLOB, dictionary String, nibbles String,
+    symbols String, tags Array(String), labels Map(String, String), ts DateTime"""
 INDEXES = """INDEX i_minmax bit_packed + 1 TYPE minmax GRANULARITY 2, INDEX i_set run_length TYPE set,
     INDEX i_bloom tags TYPE bloom_filter, INDEX i_keys mapKeys(labels) TYPE bloom_filter(0.01),
     INDEX i_ngram nibbles TYPE ngrambf_v1, INDEX i_token symbols TYPE tokenbf_v1,

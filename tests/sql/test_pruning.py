@@ -9,9 +9,9 @@ COLUMNS = "shop INTEGER, ts TIMESTAMP, id BIGINT, wave INTEGER, name VARCHAR, bo
 # 10,000 rows, a minute apart, in 100 granules: ten for each shop, or one for each 100 minutes.
 SOURCE = """
     SELECT i % 10, TIMESTAMP '2024-12-28' + to_minutes(i), (hash(i) >> 1)::BIGINT, i // 100 % 20,
-    'name ' || lpad(i::VARCHAR, 4, '0'),
-           CASE WHEN i = 4321 THEN 'a rare Needle here' ELSE 'all is well with ' || hash(i) % 50 END, ['common',
-           'tag' || i]
+           'name ' || lpad(i::VARCHAR, 4, '0'),
+           CASE WHEN i = 4321 THEN 'a rare Needle here' ELSE 'all is well with ' || hash(i) % 50 END,
+           ['common', 'tag' || i]
     FROM range(10000) AS numbers(i)"""
 AN_ID = "(hash(7777::BIGINT) >> 1)::BIGINT"
 

@@ -65,16 +65,15 @@ def both(module_database, tmp_path_factory):
         con.execute("SET TimeZone = 'UTC'")
         sources = {
             "logs (Time, TraceId, Level, Service, Body, Attributes)": """
-                SELECT (now()::TIMESTAMP - to_minutes(i) - INTERVAL 30 SECOND - to_days(if(i < 6000, 0,
-                40)))::TIMESTAMP_S::TIMESTAMP,
+                SELECT (now()::TIMESTAMP - to_minutes(i) - INTERVAL 30 SECOND
+                            - to_days(if(i < 6000, 0, 40)))::TIMESTAMP_S::TIMESTAMP,
                        md5(i::VARCHAR), ['debug', 'info', 'error'][1 + i % 3], 'svc' || i % 2,
                        'Request took ' || i % 50 || ' ms Ref' || i || 'z',
                        map(['pod', 'k' || i // 100], ['p' || i % 4, 'v' || i]) FROM range(7000) r(i)""",
             "spans (start, trace, name, millis, cost, ok, peer, tags)": """
                 SELECT TIMESTAMPTZ '2026-01-30 00:00:00+00' + to_minutes(i), i // 4, nullif('op' || i % 5, 'op0'),
-                i / 8,
-                       (i % 9 / 4)::DECIMAL(18, 4), i % 7 > 0, {host: 'h' || i % 3, port: 80::USMALLINT}, ['all',
-                       't' || i]
+                       i / 8, (i % 9 / 4)::DECIMAL(18, 4), i % 7 > 0, {host: 'h' || i % 3, port: 80::USMALLINT},
+                       ['all', 't' || i]
                 FROM range(6000) r(i)""",
             "profiles": """SELECT i % 3000, i, (i % 10 = 9)::INT, '{"plan": "p' || i % 4 || '", "seats": ' || i || '}'
                            FROM range(7000) r(i)""",
@@ -180,7 +179,7 @@ def test_a_doris_log_table(con):
     con.execute(f"""{DORIS};
         INSERT INTO app_log (ts, trace, big, message, tags, labels)
         SELECT now()::TIMESTAMP - to_minutes(i), md5(i::VARCHAR), i::HUGEINT << 70, 'order ' || md5((-i)::VARCHAR),
-        ['a'], MAP {{'n': i}}
+               ['a'], MAP {{'n': i}}
         FROM range(0, 60000, 7) r(i)""")
     assert "idx_trace" in " ".join(notice for (notice,) in rows(con, "FROM lamella_notices()"))
     con.execute("OPTIMIZE TABLE app_log FINAL")

@@ -43,8 +43,8 @@ def test_schemas_views_and_copy(database, tmp_path):
             CREATE DATABASE shop; CREATE TABLE shop.`order lines` (`the id` UInt32, note Nullable(String))
             ENGINE = MergeTree ORDER BY `the id`;
             CREATE VIEW shop.noted AS FROM shop."order lines" WHERE note IS NOT NULL;
-            COPY (VALUES (2, 'b'), (1, NULL)) TO '{tmp_path}/in.csv'; COPY shop."order lines"
-            FROM '{tmp_path}/in.csv'""")
+            COPY (VALUES (2, 'b'), (1, NULL)) TO '{tmp_path}/in.csv';
+            COPY shop."order lines" FROM '{tmp_path}/in.csv'""")
     with connect(database) as con:
         assert rows(con, "FROM shop.noted") == [(2, "b")]
         assert rows(con, 'SELECT "the id" FROM shop."order lines"') == [(1,), (2,)]

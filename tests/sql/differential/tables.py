@@ -115,8 +115,8 @@ class Dataset:
         return [
             f"CREATE TABLE {{t}}_all ({items}) ENGINE = ReplacingMergeTree {partition} ORDER BY id "
             f"SETTINGS index_granularity = {self.rng.choice((1, 3, 16))}",
-            f"INSERT INTO {{t}}_all FROM (VALUES {self._rows(self.columns, 0, 60)}) WHERE col0 IN (SELECT id "
-            f"FROM {source})",
+            f"INSERT INTO {{t}}_all FROM (VALUES {self._rows(self.columns, 0, 60)}) "
+            f"WHERE col0 IN (SELECT id FROM {source})",
             f"INSERT INTO {{t}}_all FROM {source}",
             "CREATE VIEW {t} AS FROM {t}_all FINAL",
         ]
