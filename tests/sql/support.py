@@ -72,3 +72,8 @@ def run_lamella(*arguments, stdin=b"", **options):
 def explained(con, options_and_query):
     """The lines of `EXPLAIN indexes = 1 …`, without their indentation."""
     return [line.strip() for (line,) in rows(con, f"EXPLAIN {options_and_query}")]
+
+
+def index_plan(con, where):
+    """The text of `EXPLAIN indexes = 1` for the ids of table t that meet `where`."""
+    return "\n".join(line for (line,) in rows(con, f"EXPLAIN indexes = 1 SELECT id FROM t WHERE {where}"))

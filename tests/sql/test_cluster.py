@@ -16,7 +16,7 @@ from bench.cluster import run_cluster
 from bench.engines import lamella_load_statements
 from bench.workload import QUERIES, Workload
 from s3_fixtures import Prefix
-from support import OFFLINE, assert_same_rows, connect, last_scan, last_steps, rows, run_lamella, value
+from support import OFFLINE, assert_same_rows, connect, explained, last_scan, last_steps, rows, run_lamella, value
 
 HIT = "SELECT id FROM t WHERE ev = 35000"
 COUNTERS = "tablets_total tablets_read parts_total parts_read granules_total granules_read rows_out bytes_read degraded"
@@ -117,7 +117,7 @@ def test_a_lookup_makes_one_prune_call_for_each_worker_and_reads_as_one_process_
 
 def test_explain_shows_the_figures_of_one_process_and_the_calls(con, single):
     def scan_lines(connection):
-        lines = [line.strip() for (line,) in rows(connection, f"EXPLAIN indexes = 1 {HIT}")]
+        lines = explained(connection, f"indexes = 1 {HIT}")
         return lines[lines.index("LAMELLA_SCAN t") :]
 
     lines = scan_lines(con)

@@ -42,11 +42,8 @@ def test_a_script_stops_at_its_first_error_without_a_traceback(database, tmp_pat
     assert done.stderr.endswith("script.sql, line 2\n")
     assert run_lamella(database, "--format", "csv", stdin=b"SHOW TABLES").stdout == "name\nt\n"
     missing = run_lamella(tmp_path / "absent", "--read-only", "-c", "SELECT 1")
-    assert (missing.returncode, "no Lamella database" in missing.stderr, "Traceback" in missing.stderr) == (
-        1,
-        True,
-        False,
-    )
+    assert (missing.returncode, "Traceback" in missing.stderr) == (1, False)
+    assert "no Lamella database" in missing.stderr
 
 
 def test_results_stream(database):
@@ -170,11 +167,8 @@ class Page(HTMLParser):
 
 
 def test_the_page_keeps_text_as_text_in_a_browser(events, tmp_path):
-    query = f"""SELECT id FROM "{HOSTILE}" WHERE id < 2560 AND note = '</code></pre>{HOSTILE}'"""
-    assert (
-        run_lamella("explain", events, query.replace("note =", "note <>"), "--html", tmp_path / "page.html").returncode
-        == 0
-    )
+    query = f"""SELECT id FROM "{HOSTILE}" WHERE id < 2560 AND note <> '</code></pre>{HOSTILE}'"""
+    assert run_lamella("explain", events, query, "--html", tmp_path / "page.html").returncode == 0
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--disable-component-update"]
     browser = [shutil.which("chromium"), "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/profile", *offline]
     shown = subprocess.run(

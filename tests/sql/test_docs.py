@@ -52,9 +52,7 @@ def test_the_query_settings_and_their_defaults_are_as_listed(con):
 
 
 def test_the_listed_functions_exist(con):
-    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/moving-in.md").read_text().split("## Functions")[1])) - {
-        "Micro",
-        "Nano",
-    }
+    section = (ROOT / "docs/moving-in.md").read_text().split("## Functions")[1]
+    listed = set(re.findall(r"`(\w+)`", section)) - {"Micro", "Nano"}
     assert len(listed) > 60
     assert listed <= {name for (name,) in rows(con, "SELECT function_name FROM duckdb_functions()")}

@@ -166,13 +166,6 @@ CASES = {
 }
 
 
-def open_without_database():
-    connection = duckdb.connect(config={"allow_unsigned_extensions": True, "autoinstall_known_extensions": False})
-    lamella.load(connection)
-    connection.execute("SET TimeZone = 'UTC'")
-    return connection
-
-
 @pytest.fixture(scope="module")
 def clickhouse():
     reference = ClickHouse()
@@ -183,7 +176,9 @@ def clickhouse():
 @pytest.fixture
 def loaded():
     """DuckDB's own in-memory catalog, with the extension loaded."""
-    with open_without_database() as connection:
+    with connect_plain() as connection:
+        lamella.load(connection)
+        connection.execute("SET TimeZone = 'UTC'")
         yield connection
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import connect, last_scan, records, rows, value
+from support import connect, index_plan, last_scan, records, rows, value
 
 INDEX = "INDEX by_ev (ev) USING GLOBAL_POINT"
 # Even numbers only, so an odd one is absent although it lies within every part's min and max.
@@ -26,10 +26,6 @@ def look_up(con, where, expected):
     return last_scan(con)
 
 
-def explain(con, where):
-    return "\n".join(line for (line,) in rows(con, f"EXPLAIN indexes = 1 SELECT id FROM t WHERE {where}"))
-
-
 def test_a_present_value_reads_one_tablet_of_64_and_an_absent_one_none(con):
     load(con, INDEX)
     con.execute("CALL lamella_warm_up()")
@@ -39,20 +35,20 @@ def test_a_present_value_reads_one_tablet_of_64_and_an_absent_one_none(con):
     assert look_up(con, f"ev IN ({PRESENT}, {ABSENT}) OR ev = 200", [100, 5000]).tablets_read <= 2
     assert look_up(con, f"ev = {PRESENT}.5", []).tablets_read == 0
 
-    plan = explain(con, f"ev = {PRESENT}")
+    plan = index_plan(con, f"ev = {PRESENT}")
     assert re.search(r"tablets=1/64, tabletList=\d+$", plan, re.MULTILINE)
     assert "globalFilter: ev[bloom] -> 1/64 tablets (probes=1, degraded=0)" in plan
 
     con.execute("SET enable_global_point_index_prune = false")
     assert look_up(con, f"ev = {PRESENT}", [5000]).tablets_read == 64
-    assert "globalFilter" not in explain(con, f"ev = {PRESENT}")
+    assert "globalFilter" not in index_plan(con, f"ev = {PRESENT}")
 
 
 def test_it_only_narrows_what_buckets_left(con):
     load(con, INDEX)
     con.execute("CALL lamella_warm_up()")
     assert look_up(con, f"id = 5000 AND ev = {PRESENT}", [5000]).tablets_read == 1
-    assert "-> 0/1 tablets" in explain(con, f"id = 5000 AND ev = {ABSENT}")
+    assert "-> 0/1 tablets" in index_plan(con, f"id = 5000 AND ev = {ABSENT}")
 
 
 def test_old_parts_are_unknown_until_the_index_is_built(con):
@@ -60,7 +56,7 @@ def test_old_parts_are_unknown_until_the_index_is_built(con):
     con.execute(f"ALTER TABLE t ADD {INDEX}")
     before = look_up(con, f"ev = {PRESENT}", [5000])
     assert (before.tablets_read, before.degraded) == (64, 64)
-    assert "64/64 tablets (probes=1, degraded=64)" in explain(con, f"ev = {PRESENT}")
+    assert "64/64 tablets (probes=1, degraded=64)" in index_plan(con, f"ev = {PRESENT}")
     con.execute("BUILD INDEX by_ev ON t")
     con.execute("CALL lamella_warm_up()")
     after = look_up(con, f"ev = {PRESENT}", [5000])

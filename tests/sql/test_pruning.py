@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from support import assert_same_rows, connect, connect_plain, last_scan, rows
+from support import assert_same_rows, connect, connect_plain, index_plan, last_scan, rows
 
 COLUMNS = "shop INTEGER, ts TIMESTAMP, id BIGINT, wave INTEGER, name VARCHAR, body VARCHAR, tags VARCHAR[]"
 # 10,000 rows, a minute apart, in 100 granules: ten for each shop, or one for each 100 minutes.
@@ -38,10 +38,6 @@ def scan_of(con, reference, where, plain_where=None):
     return last_scan(con)
 
 
-def explain(con, where):
-    return "\n".join(line for (line,) in rows(con, f"EXPLAIN indexes = 1 SELECT id FROM t WHERE {where}"))
-
-
 @pytest.mark.parametrize(
     ("key", "where", "granules", "search"),
     [
@@ -62,7 +58,7 @@ def test_the_key_prunes(con, reference, key, where, granules, search):
     load(con, f"ORDER BY {key}")
     scan = scan_of(con, reference, where)
     assert (scan.granules_read, scan.granules_total) == (granules, 100)
-    assert f"Search Algorithm: {search}" in explain(con, where)
+    assert f"Search Algorithm: {search}" in index_plan(con, where)
 
 
 @pytest.mark.parametrize("key", ["ts", "toStartOfTenMinutes(ts)"])
@@ -87,7 +83,7 @@ def test_partitions_prune_by_value_and_by_source_column(con, reference):
     ]:
         scan = scan_of(con, reference, where, plain_where)
         assert (scan.tablets_read, scan.tablets_total) == (1, 7)
-        assert "  Partition\n" in explain(con, where)
+        assert "  Partition\n" in index_plan(con, where)
 
 
 def test_buckets_prune_by_equality_and_lists(con, reference):
@@ -96,7 +92,7 @@ def test_buckets_prune_by_equality_and_lists(con, reference):
     assert (scan.tablets_read, scan.tablets_total) == (1, 16)
     assert scan_of(con, reference, f"id IN ({AN_ID}, 1 << 30, 4000000000000000000)").tablets_read <= 3
     assert scan_of(con, reference, f"id <> {AN_ID}").tablets_read == 16
-    assert "  Bucket\n" in explain(con, f"id = {AN_ID}")
+    assert "  Bucket\n" in index_plan(con, f"id = {AN_ID}")
 
 
 @pytest.mark.parametrize(
@@ -120,7 +116,7 @@ def test_buckets_prune_by_equality_and_lists(con, reference):
 def test_a_skip_index_prunes_until_it_is_switched_off(con, reference, index, where, plain_where, granules):
     load(con, "ORDER BY ts", f"INDEX skipper {index}")
     assert scan_of(con, reference, where, plain_where).granules_read == granules
-    assert "Name: skipper" in explain(con, where)
+    assert "Name: skipper" in index_plan(con, where)
     con.execute("SET use_skip_indexes = false")
     assert scan_of(con, reference, where, plain_where).granules_read == 100
 

@@ -8,7 +8,7 @@ import pytest
 
 import lamella
 from every_type import COLUMNS, select_every_type
-from support import OFFLINE, assert_same_rows, connect, connect_plain, last_scan, last_steps, records, rows, value
+from support import assert_same_rows, connect, connect_plain, last_scan, last_steps, records, rows, value
 
 
 @pytest.mark.parametrize("settings", ["index_granularity = 8192", "index_granularity = 2, min_bytes_for_wide_part = 0"])
@@ -173,7 +173,7 @@ def test_two_scans_of_one_table_keep_their_own_conditions(con, plain):
 
 
 def test_queries_work_with_duckdbs_optimizer_off(database):
-    with connect(database, OFFLINE) as con:
+    with connect(database) as con:
         con.execute("CREATE TABLE t AS SELECT range AS a FROM range(10); PRAGMA disable_optimizer")
         assert rows(con, "FROM t PREWHERE a > 5 WHERE a < 7 SETTINGS use_statistics = 0") == [(6,)]
         assert value(con, "SELECT count(*) FROM t") == 10
