@@ -57,10 +57,13 @@ def test_a_plain_table_keeps_the_order_of_its_rows(con):
     assert [n for (n,) in rows(con, "FROM t")] == [*range(300000, 0, -1), 7]
 
 
-def test_defaults_and_not_null_hold(con):
+def test_defaults_not_null_and_checks_hold(con):
     con.execute(
         "CREATE TABLE t (a INT NOT NULL, b TEXT DEFAULT 'none', c INT CHECK (c > 0)); INSERT INTO t (a) VALUES (1)"
     )
+    for row, constraint in (("NULL, 'b', 1", "NOT NULL"), ("2, 'b', 0", "CHECK")):
+        with pytest.raises(duckdb.Error, match=f"{constraint} constraint failed"):
+            con.execute(f"INSERT INTO t VALUES ({row})")
     assert rows(con, "FROM t") == [(1, "none", None)]
 
 
