@@ -151,6 +151,11 @@ def test_a_new_table_loses_nothing(con, load):
     assert rows(con, query) == [expected]
 
 
+def test_date_serials_and_units_stay_as_typed(con, load):
+    load("day,weight,share,price\n46085,12 kg,5%,$3\n")
+    assert rows(con, "FROM t") == [(46085, "12 kg", "5%", "$3")]
+
+
 def test_nested_json(con, load):
     load('{"a": [1], "b": {"x": "y"}, "c/d": -1, "e": {}}\n{"a": [], "b": null, "c/d": 18446744073709551615}\n')
     assert rows(con, "FROM t") == [([1], {"x": "y"}, -1, "{}"), ([], None, 18446744073709551615, None)]
@@ -173,6 +178,8 @@ BAD = 'Title\nid,note,day\n1,"two\nlines",2026-01-01\n\n2,short\nx,b,2026-01-02\
         ("id,note,day\n1.5,a,\n", "line 2, column id: '1.5' is no INTEGER"),
         ("id,note,day\n3000000000,a,\n", "'3000000000' is no INTEGER"),
         ("id,note,day\n1,a,2026-01-01 10:00\n", "column day: '2026-01-01 10:00' is no DATE"),
+        ("id,note,day\n1,a,46085\n", "column day: '46085' is no DATE"),
+        ("id,note,day\n12 kg,a,\n", "column id: '12 kg' is no INTEGER"),
         ("id,note,day\n,a,\n", "line 2, column id: it has no value"),
         ('id,note,day\n1,a,\n2,"b,\n3,c,\n', "line 3, column note: a quote is not closed"),
         ("note,id,day\na,1,\nb,2,\nTotal,3,\n", "line 4: it looks like a row of totals"),
