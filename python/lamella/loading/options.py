@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class LoadOptions:
-    """The flags of `lamella load`, which docs/loading.md describes."""
+    """The flags of `lamella load`, which docs/command.md describes."""
 
     rejects: str | None
     token: str | None

@@ -26,7 +26,7 @@ Columns = dict[str, Column]
 def existing_columns(connection: duckdb.DuckDBPyConnection, table: str) -> Columns:
     """Empty if there is no such table."""
     try:
-        # Through a relation, since DESCRIBE alone would take a name such as a.csv for a file.
+        # DESCRIBE would take a name such as a.csv for a file.
         described = connection.execute("FROM pragma_table_info(?)", [table]).fetchall()
     except duckdb.CatalogException:
         return {}
