@@ -151,6 +151,11 @@ def test_a_new_table_loses_nothing(con, load):
     assert rows(con, query) == [expected]
 
 
+def test_a_long_integer_among_decimals_is_not_rounded(con, load):
+    load("n,other\n1.5,a\n9007199254740993,b\n")
+    assert rows(con, "SELECT n FROM t ORDER BY other") == [("1.5",), ("9007199254740993",)]
+
+
 def test_date_serials_and_units_stay_as_typed(con, load):
     load("day,weight,share,price\n46085,12 kg,5%,$3\n")
     assert rows(con, "FROM t") == [(46085, "12 kg", "5%", "$3")]

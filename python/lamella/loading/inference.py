@@ -75,7 +75,7 @@ def _fits(text: str, kind: str, style: Style) -> str:
     """Whether a new column of this type would keep all that the text says."""
     loses = {
         "BIGINT": matches(text, f"{_AN_ID}|.*[{'.' if style.decimal == 'point' else ','}].*"),
-        "DOUBLE": matches(text, rf"{_AN_ID}|-?\d{{19,}}"),
+        "DOUBLE": matches(text, rf"{_AN_ID}|-?\d{{16,}}"),
         "DATE": f"contains({text}, ':')",
         "TIMESTAMP": matches(text, spellings.HAS_OFFSET),
     }
