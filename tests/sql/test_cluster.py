@@ -16,7 +16,18 @@ from bench.cluster import run_cluster
 from bench.engines import lamella_load_statements
 from bench.workload import QUERIES, Workload
 from s3_fixtures import Prefix
-from support import OFFLINE, assert_same_rows, connect, explained, last_scan, last_steps, rows, run_lamella, value
+from support import (
+    OFFLINE,
+    assert_same_rows,
+    connect,
+    connect_plain,
+    explained,
+    last_scan,
+    last_steps,
+    rows,
+    run_lamella,
+    value,
+)
 
 HIT = "SELECT id FROM t WHERE ev = 35000"
 COUNTERS = "tablets_total tablets_read parts_total parts_read granules_total granules_read rows_out bytes_read degraded"
@@ -124,6 +135,28 @@ def test_explain_shows_the_figures_of_one_process_and_the_calls(con, single):
     lines.remove("pruneCalls=3")
     assert lines == scan_lines(single)
     assert "globalFilter: ev[bloom] -> 1/64 tablets (probes=1, degraded=0)" in lines
+
+
+@pytest.mark.parametrize(
+    ("settings", "condition"),
+    [
+        ("ieee_floating_point_ops = false; SET error_on_division_by_zero = false", "id::DOUBLE / (id % 2) IS NULL"),
+        ("default_null_order = 'nulls_first'", "list_sort([id, NULL])[1] IS NULL"),
+        ("default_order = 'desc'", "list_sort([id, 9])[1] = 9"),
+    ],
+)
+def test_workers_compute_with_the_settings_of_the_session(url, client, settings, condition):
+    with join(url, client) as con, connect_plain() as plain:
+        plain.execute("CREATE TABLE t AS FROM range(20000) r(id)")
+        for each in (con, plain):
+            each.execute(f"SET {settings}")
+        assert_same_rows(con, plain, f"SELECT count(*), sum(id) FROM t WHERE {condition}")
+        assert last_scan(con).prune_calls == 3
+
+
+def test_a_table_is_not_read_as_empty_without_the_optimizer(url):
+    with pytest.raises(duckdb.Error, match="optimizer is disabled"):
+        lamella.cluster.read_table(url, "t", config=OFFLINE | {"disabled_optimizers": "extension"})
 
 
 def test_the_coordinator_holds_no_point_filter(url, client, tmp_path):

@@ -15,7 +15,7 @@ import duckdb
 import pyarrow as pa
 
 from lamella.connection import Setting, connect
-from lamella.quoting import blob, literal
+from lamella.quoting import blob, identifier, literal
 
 _WARM_UP_INTERVAL_SECONDS = 2
 _MOST_KEPT_FRAGMENTS = 64
@@ -37,8 +37,7 @@ class Job:
 
     name: str
     version: int
-    zone: str
-    calendar: str
+    settings: dict[str, str]
     # Left out for a worker that has had it under this name.
     fragment: bytes | None
 
@@ -68,10 +67,8 @@ def open_cursor(target: Target, worker: Any = None) -> duckdb.DuckDBPyConnection
 def _fragment_session(cursor: duckdb.DuckDBPyConnection, job: Job) -> Iterator[str]:
     """Readies the cursor for the job, and gives the fragment as SQL. The coordinator has optimized it already."""
     with cursor:
-        cursor.execute(
-            f"SET SESSION lamella_snapshot_version = {job.version}; SET SESSION TimeZone = {literal(job.zone)}; "
-            f"SET SESSION Calendar = {literal(job.calendar)}; PRAGMA disable_optimizer"
-        )
+        settings = "".join(f"SET SESSION {identifier(name)} = {literal(text)}; " for name, text in job.settings.items())
+        cursor.execute(f"{settings}SET SESSION lamella_snapshot_version = {job.version}; PRAGMA disable_optimizer")
         yield blob(job.fragment or b"")
 
 

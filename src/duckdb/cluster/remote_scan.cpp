@@ -20,6 +20,10 @@ namespace {
 constexpr uint64_t kRowsForOneTask = uint64_t{1} << 18;
 /// A task that reduces its rows reads this many times as much.
 constexpr uint64_t kReducingTaskFactor = 64;
+/// A worker binds a fragment's functions again, and these change what some of them compute.
+constexpr std::array kSettingsOfFunctions = {
+    "TimeZone",          "Calendar",      "ieee_floating_point_ops", "error_on_division_by_zero",
+    "default_collation", "default_order", "default_null_order"};
 
 /// One scan's dealings with the workers. Thread-safe.
 class ScanCoordinator : public TableFunctionInfo {
@@ -63,13 +67,12 @@ class ScanCoordinator : public TableFunctionInfo {
 
  private:
   nlohmann::json Job(const std::string& fragment) const {
-    Value calendar("gregorian");
-    context_.TryGetCurrentSetting("Calendar", calendar);
-    return {{"name", name_},
-            {"version", version_},
-            {"zone", SessionTimeZone(context_)},
-            {"calendar", calendar.ToString()},
-            {"fragment", Base64Of(fragment)}};
+    nlohmann::json settings = nlohmann::json::object();
+    for (const char* name : kSettingsOfFunctions) {
+      Value value;
+      if (context_.TryGetCurrentSetting(Identifier(name), value) && !value.IsNull()) settings[name] = value.ToString();
+    }
+    return {{"name", name_}, {"version", version_}, {"settings", settings}, {"fragment", Base64Of(fragment)}};
   }
 
   void AskWorkers(const ScanRequest& request, const std::string& fragment) {

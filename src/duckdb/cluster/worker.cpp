@@ -105,6 +105,8 @@ JobPlan PlanSplit(Binder& binder, const vector<Value>& arguments) {
   ResultRows rows;
   AnyOperator(*plan, [&](LogicalOperator& op) {
     const ScanBindData* scan = ScanBindData::Of(op);
+    if (scan != nullptr && !scan->request)
+      throw BinderException("A table cannot be split while Lamella's optimizer is disabled");
     if (scan == nullptr || scan->number != 1) return false;
     const PruneResult pruned = ReportPruning(*scan->request, true);
     const Slices all = PlaceParts(*scan->table, std::array{std::string()}).front();
