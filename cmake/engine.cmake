@@ -3,7 +3,6 @@ set(LAMELLA_LAYERS base store column predicate encoding index part table plan sc
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(nlohmann_json REQUIRED)
 foreach(library libxxhash libhwy libzstd liblz4 libcurl libcrypto pugixml)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
@@ -11,7 +10,6 @@ endforeach()
 set(base_libraries Threads::Threads PkgConfig::libxxhash)
 set(store_libraries PkgConfig::libcurl PkgConfig::libcrypto PkgConfig::pugixml)
 set(encoding_libraries PkgConfig::libhwy PkgConfig::libzstd PkgConfig::liblz4)
-set(table_libraries nlohmann_json::nlohmann_json)
 
 # Lets `target` include the files of `folder` as "name/…", through a directory that holds a link to that folder alone.
 function(lamella_include_as target scope name folder)

@@ -14,7 +14,8 @@ target_include_directories(lamella_extension SYSTEM PRIVATE ${DUCKDB_SOURCE}/src
                            ${DUCKDB_SOURCE}/third_party/yyjson/include)
 target_compile_definitions(lamella_extension PRIVATE DUCKDB_BUILD_LOADABLE_EXTENSION
                            LAMELLA_VERSION="${PROJECT_VERSION}")
-target_link_libraries(lamella_extension PRIVATE lamella_engine lamella_dialect)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(lamella_extension PRIVATE lamella_engine lamella_dialect nlohmann_json::nlohmann_json)
 
 target_precompile_headers(lamella_extension PRIVATE <adapter/host.h>)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
@@ -41,7 +42,7 @@ lamella_make_loadable(lamella_extension)
 # For clients that do not export DuckDB's symbols: the same code, with the DuckDB of cmake/duckdb_static inside.
 add_library(lamella_portable MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:lamella_extension>)
 set_target_properties(lamella_portable PROPERTIES LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY portable)
-target_link_libraries(lamella_portable PRIVATE lamella_engine lamella_dialect
+target_link_libraries(lamella_portable PRIVATE lamella_engine lamella_dialect nlohmann_json::nlohmann_json
                       ${PROJECT_SOURCE_DIR}/build/duckdb/duckdb/src/libduckdb_static.a)
 target_link_options(lamella_portable PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--strip-all)
 lamella_make_loadable(lamella_portable)

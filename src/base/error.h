@@ -22,6 +22,13 @@ class BadInput : public Error {
 class DamagedData : public Error {
  public:
   using Error::Error;
+
+  /// Names the file, unless `reason` already does.
+  static DamagedData In(const std::string& file, const std::string& reason) {
+    const std::string blame = file + " is damaged: ";
+    DamagedData error(reason.starts_with(blame) ? reason : blame + reason);
+    return error;
+  }
 };
 
 class IoError : public Error {

@@ -59,6 +59,6 @@
 namespace lamella::adapter {
 
 // Where the engine and DuckDB share a name, the bare name is the engine's.
-using namespace duckdb;  // NOLINT(google-build-using-namespace)
+using namespace duckdb;
 
 }  // namespace lamella::adapter

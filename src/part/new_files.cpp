@@ -28,8 +28,10 @@ class NewFiles::Writer final : public FileWriter {
 };
 
 NewFiles::~NewFiles() {
-  for (const auto& [path, measures] : files_) {
-    if (!TryRemove(*this, path)) return;
+  try {
+    for (const auto& [path, measures] : files_) Remove(path);
+  } catch (const std::exception&) {
+    return;  // Clean-up removes what stays.
   }
 }
 
@@ -44,15 +46,6 @@ void NewFiles::Describe(const std::string& path, PartFile& file) const {
   const Measures& measures = files_.at(path);
   file.bytes = measures.bytes;
   file.checksum = measures.checksum;
-}
-
-bool TryRemove(Store& store, const std::string& path) noexcept {
-  try {
-    store.Remove(path);
-    return true;
-  } catch (const std::exception&) {
-    return false;
-  }
 }
 
 }  // namespace lamella

@@ -35,7 +35,4 @@ class NewFiles final : public ForwardingStore {
   std::map<std::string, Measures> files_;
 };
 
-/// False if the store refused. Clean-up removes what stays.
-bool TryRemove(Store& store, const std::string& path) noexcept;
-
 }  // namespace lamella

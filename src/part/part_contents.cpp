@@ -59,9 +59,7 @@ CheckedFile::CheckedFile(Store& store, const PartInfo& info, FileKind kind, Colu
   bytes_ = file->bytes;
 }
 
-void CheckedFile::ThrowDamaged(const std::string& reason) const {
-  throw DamagedData(Locate() + " is damaged: " + reason);
-}
+void CheckedFile::ThrowDamaged(const std::string& reason) const { throw DamagedData::In(Locate(), reason); }
 
 void CheckedFile::RequireWithin(uint64_t offset, uint64_t size) const {
   if (offset > bytes_ || size > bytes_ - offset) ThrowDamaged("a section lies past its end");

@@ -9,8 +9,6 @@ namespace {
 constexpr size_t kMostRanges = 32;
 constexpr uint64_t kClusterBuckets = 4096;
 
-uint64_t Distance(int64_t low, int64_t high) { return static_cast<uint64_t>(high) - static_cast<uint64_t>(low); }
-
 /// A few ranges that hold `ranges` and `numbers`, split at the widest gaps.
 std::vector<NumberRange> ClusterRanges(std::vector<NumberRange> ranges, const std::vector<int64_t>& numbers,
                                        Kind kind) {
@@ -39,6 +37,14 @@ std::vector<NumberRange> ClusterRanges(std::vector<NumberRange> ranges, const st
     clusters.back().high = std::max(clusters.back().high, range.high);
   }
   return clusters;
+}
+
+/// Whether the keys are costly to collect, and about as many as the column has values, so that few rows would go.
+bool IsLikelyIdle(const FilterSituation& situation, const RuntimeFilterSettings& settings) {
+  constexpr double kMostShareOfValues = 0.8;
+  if (settings.mode || situation.keys <= settings.max_exact_keys) return false;
+  const std::optional<double> values = situation.count_fact_values();
+  return values && static_cast<double>(situation.keys) > kMostShareOfValues * *values;
 }
 
 /// Sorts and removes repeats, through a bitmap where the numbers are close together.
@@ -175,10 +181,12 @@ std::optional<FilterTiming> ChooseTiming(const FilterSituation& situation, const
                           is_small(situation.dimension_rows);
   if (may_prerun && settings.mode == FilterTiming::kPrerun) return FilterTiming::kPrerun;
   if (!situation.from_build_side) {
-    return may_prerun && !settings.mode ? std::optional(FilterTiming::kPrerun) : std::nullopt;
+    if (!may_prerun || settings.mode || IsLikelyIdle(situation, settings)) return std::nullopt;
+    return FilterTiming::kPrerun;
   }
   if (settings.mode && settings.mode != FilterTiming::kPrerun) return settings.mode;
   if (situation.keys > settings.max_exact_keys && situation.keys > situation.fact_rows / 2) return std::nullopt;
+  if (IsLikelyIdle(situation, settings)) return std::nullopt;
   if (situation.has_barrier) return FilterTiming::kWait;
   if (may_prerun) return FilterTiming::kPrerun;
   return is_small(situation.keys) ? FilterTiming::kWait : FilterTiming::kLate;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -45,6 +46,8 @@ struct FilterSituation {
   uint64_t dimension_rows = 0;
   uint64_t keys = 0;
   uint64_t fact_rows = 0;
+  /// Estimates the filtered column's distinct values, which may take I/O.
+  std::function<std::optional<double>()> count_fact_values = [] { return std::nullopt; };
 };
 
 /// Empty if no filter is possible or worth its keys.

@@ -4,11 +4,6 @@
 #include <bit>
 
 namespace lamella {
-namespace {
-
-uint64_t Width(NumberRange range) { return static_cast<uint64_t>(range.high) - static_cast<uint64_t>(range.low); }
-
-}  // namespace
 
 NumberSet::NumberSet(std::vector<NumberRange> ranges) {
   std::erase_if(ranges, [](NumberRange range) { return range.low > range.high; });
@@ -35,12 +30,13 @@ void NumberSet::BuildLookup() {
   if (ranges_.size() < 2) return;
   // A bitmap is taken while it is small beside the hash table, or beside a processor's cache.
   const int64_t least = ranges_.front().low;
-  const uint64_t width = Width({least, ranges_.back().high});
+  const uint64_t width = Distance(least, ranges_.back().high);
   if (width < std::min<uint64_t>(ranges_.size() * 4096, std::max<uint64_t>(ranges_.size() * 256, 1 << 21))) {
     bitmap_.resize(width / 64 + 1);
     for (const NumberRange range : ranges_) {
-      const uint64_t last = Width({least, range.high});
-      for (uint64_t bit = Width({least, range.low}); bit <= last; ++bit) bitmap_[bit / 64] |= uint64_t{1} << (bit % 64);
+      const uint64_t last = Distance(least, range.high);
+      for (uint64_t bit = Distance(least, range.low); bit <= last; ++bit)
+        bitmap_[bit / 64] |= uint64_t{1} << (bit % 64);
     }
     return;
   }
@@ -67,7 +63,7 @@ std::optional<std::vector<int64_t>> NumberSet::Values(Kind kind, size_t limit) c
   if (ranges_.size() > limit) return std::nullopt;
   std::vector<int64_t> values;
   for (const NumberRange range : ranges_) {
-    if (Width({Canonical(kind, range.low), Canonical(kind, range.high)}) > limit) return std::nullopt;
+    if (Distance(Canonical(kind, range.low), Canonical(kind, range.high)) > limit) return std::nullopt;
     for (int64_t value = range.low;; value = LastEqual(kind, value) + 1) {
       if (values.size() == limit) return std::nullopt;
       values.push_back(Canonical(kind, value));

@@ -18,6 +18,11 @@ struct NumberRange {
   bool operator==(const NumberRange&) const = default;
 };
 
+/// How far `high` lies above `low`, which may be more than a signed number holds.
+constexpr uint64_t Distance(int64_t low, int64_t high) {
+  return static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
+}
+
 /// A set of numbers: a comparison, a range, an IN list or a join's keys. A set of floats holds both zeros or neither,
 /// and all NaNs or none.
 class NumberSet {
@@ -33,7 +38,7 @@ class NumberSet {
   /// Constant time for a list of values, through a bitmap where they are close together and else a hash table.
   bool Contains(int64_t number) const {
     if (!bitmap_.empty()) {
-      const uint64_t bit = static_cast<uint64_t>(number) - static_cast<uint64_t>(ranges_.front().low);
+      const uint64_t bit = Distance(ranges_.front().low, number);
       return bit / 64 < bitmap_.size() && ((bitmap_[bit / 64] >> (bit % 64)) & 1) != 0;
     }
     return slots_.empty() ? Judge({number, number}).can_be_true : InTable(number);

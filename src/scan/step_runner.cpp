@@ -60,8 +60,7 @@ void StepRunner::RunWritten(size_t index, GranuleReader& reader, Selection& sele
   const auto* set = test.As<NumberSet>();
   if (set != nullptr && set->ranges().size() == 1 && !test.negated() && !values.may_have_nulls()) {
     selection.KeepIf([numbers = values.numbers().data(), range = set->ranges().front()](uint32_t at, uint32_t) {
-      return static_cast<uint64_t>(numbers[at]) - static_cast<uint64_t>(range.low) <=
-             static_cast<uint64_t>(range.high) - static_cast<uint64_t>(range.low);
+      return Distance(range.low, numbers[at]) <= Distance(range.low, range.high);
     });
   } else {
     selection.KeepIf([&](uint32_t at, uint32_t) { return test.PassesRow(values, at); });

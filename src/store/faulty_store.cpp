@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/hash.h"
-#include "store/local_file.h"
 
 namespace lamella {
 
@@ -149,7 +148,7 @@ void FaultyStore::Remove(const std::string& path) {
 
 std::vector<FileEntry> FaultyStore::List(const std::string& folder, const std::string& after, IoContext& io) {
   if (remote_) ++io.remote_requests;
-  const std::string prefix = folder.empty() || folder.ends_with('/') ? folder : folder + "/";
+  const std::string prefix = PrefixOf(folder);
   std::vector<FileEntry> entries;
   Point("List", Access::kRead, folder, [&](bool /*cut_short*/) {
     for (auto file = files_.upper_bound(std::max(prefix, after));

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <memory>
 #include <system_error>
 #include <utility>
@@ -39,7 +38,7 @@ void ListInto(const std::string& root, const std::string& prefix, const std::str
   std::string path;
   while (true) {
     errno = 0;
-    const dirent* entry = ::readdir(folder.get());  // NOLINT(concurrency-mt-unsafe): the stream is this thread's.
+    const dirent* entry = ::readdir(folder.get());
     if (entry == nullptr) break;
     const std::string_view name = entry->d_name;
     if (name == "." || name == "..") continue;
@@ -68,14 +67,6 @@ void ThrowErrno(std::string_view action, const std::string& path) {
       "cannot " + std::string(action) + " " + path + ": " + std::generic_category().message(code);
   if (code == ENOENT) throw FileNotFound(message);
   throw IoError(message);
-}
-
-void ThrowTooShort(const std::string& location, uint64_t needed_bytes) {
-  throw DamagedData(location + " is damaged: it is shorter than " + std::to_string(needed_bytes) + " bytes");
-}
-
-void ThrowReadOnly(const std::string& location) {
-  throw BadInput("cannot write " + location + ": the database was opened read-only");
 }
 
 LocalFile::LocalFile(std::string path, int flags) : path_(std::move(path)) {
@@ -124,11 +115,6 @@ void LocalFile::Sync() const {
   if (::fsync(descriptor_) != 0) ThrowErrno("sync", path_);
 }
 
-std::string EnvironmentValue(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the engine never changes the environment.
-  return value == nullptr ? "" : value;
-}
-
 std::string FolderOf(const std::string& path) {
   const size_t slash = path.rfind('/');
   return slash == 0 ? "/" : path.substr(0, slash);
@@ -143,7 +129,7 @@ void MakeFolders(const std::string& folder) {
 
 std::vector<FileEntry> ListLocalFiles(const std::string& root, const std::string& folder, const std::string& after) {
   std::vector<FileEntry> files;
-  ListInto(root, folder.empty() || folder.ends_with('/') ? folder : folder + "/", after, files);
+  ListInto(root, PrefixOf(folder), after, files);
   return files;
 }
 

@@ -12,8 +12,6 @@ namespace lamella {
 
 /// Throws for `errno`: FileNotFound if the file is absent, else IoError.
 [[noreturn]] void ThrowErrno(std::string_view action, const std::string& path);
-[[noreturn]] void ThrowTooShort(const std::string& location, uint64_t needed_bytes);
-[[noreturn]] void ThrowReadOnly(const std::string& location);
 
 class LocalFile {
  public:
@@ -34,9 +32,6 @@ class LocalFile {
   std::string path_;
   int descriptor_ = -1;
 };
-
-/// Empty if unset.
-std::string EnvironmentValue(const char* name);
 
 /// All before the last '/'. `path` is absolute.
 std::string FolderOf(const std::string& path);

@@ -82,4 +82,11 @@ class Store {
   virtual std::string Locate(const std::string& path) const = 0;
 };
 
+// What every store does alike.
+
+/// What the paths under `folder` start with.
+std::string PrefixOf(const std::string& folder);
+[[noreturn]] void ThrowTooShort(const std::string& location, uint64_t needed_bytes);
+[[noreturn]] void ThrowReadOnly(const std::string& location);
+
 }  // namespace lamella

@@ -85,7 +85,7 @@ void CommitLog::Advance(SnapshotPtr snapshot) {
 LogEntry CommitLog::ReadEntry(Version version, IoContext& io) {
   const std::string path = EntryPath(version);
   LogEntry entry = DecodeEntry(store_->ReadAll(path, FileClass::kLog, io).view(), store_->Locate(path), part_store_);
-  if (entry.version != version) throw DamagedData(store_->Locate(path) + " is damaged: it has another entry's number");
+  if (entry.version != version) throw DamagedData::In(store_->Locate(path), "it has another entry's number");
   return entry;
 }
 
@@ -142,7 +142,7 @@ CommitLog::SnapshotPtr CommitLog::Applied(const Snapshot& start, const std::vect
     try {
       if (entry.version > start.version) builder.Apply(entry);
     } catch (const DamagedData& error) {
-      throw DamagedData(store_->Locate(EntryPath(entry.version)) + " is damaged: " + error.what());
+      throw DamagedData::In(store_->Locate(EntryPath(entry.version)), error.what());
     }
   }
   return builder.Finish();

@@ -21,13 +21,13 @@ std::string Seal(std::string_view magic, std::string_view payload) {
 }
 
 std::string_view Unseal(std::string_view magic, std::string_view sealed, const std::string& file) {
-  if (sealed.size() < kEnvelopeHeadBytes + sizeof(uint64_t)) throw DamagedData(file + " is damaged: it is cut short");
+  if (sealed.size() < kEnvelopeHeadBytes + sizeof(uint64_t)) throw DamagedData::In(file, "it is cut short");
   const std::string_view covered = sealed.substr(0, sealed.size() - sizeof(uint64_t));
   if (HashBytes(covered) != LoadUnaligned<uint64_t>(covered.end())) {
-    throw DamagedData(file + " is damaged: its checksum does not match");
+    throw DamagedData::In(file, "its checksum does not match");
   }
   ByteReader in(covered);
-  if (in.Raw(magic.size()) != magic) throw DamagedData(file + " is damaged: it is another kind of file");
+  if (in.Raw(magic.size()) != magic) throw DamagedData::In(file, "it is another kind of file");
   if (const auto version = in.Fixed<uint32_t>(); version > kLogFormatVersion) {
     throw BadInput(file + " has format version " + std::to_string(version) + ", and this release reads up to " +
                    std::to_string(kLogFormatVersion) + ": it needs a newer Lamella");

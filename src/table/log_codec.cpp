@@ -179,7 +179,7 @@ Record DecodeRecord(std::string_view magic, std::string_view bytes, const std::s
     if (!reader.in().done()) throw DamagedData("bytes follow its end");
     return record;
   } catch (const DamagedData& error) {
-    throw DamagedData(file + " is damaged: " + error.what());
+    throw DamagedData::In(file, error.what());
   }
 }
 

@@ -45,16 +45,6 @@ size_t BuildIndex(Database& database, TableId table, IndexId index, const Mainte
 /// Rewrites the parts that lack the TTL's column, and removes every expired row.
 void MaterializeTtl(Database& database, TableId table, const MaintenanceOptions& options = {});
 
-struct VacuumResult {
-  uint64_t files = 0;
-  uint64_t bytes = 0;
-  uint64_t log_files = 0;
-};
-
-/// Removes the files that no snapshot of the last `grace_period` needs (the database's if unset), and trims the log.
-VacuumResult Vacuum(Database& database, std::optional<std::chrono::microseconds> grace_period = std::nullopt,
-                    const CancelCheck& check_cancel = NeverCancel);
-
 struct PartProblem {
   std::string part;
   /// The whole path or URL.

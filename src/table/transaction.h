@@ -57,7 +57,7 @@ class Transaction {
   /// Describes the parts inserted so far, for a transaction in another process to commit, and ends this one.
   /// Clean-up takes their files if none does.
   std::string ExportParts();
-  /// Adds what `ExportParts` described. Importing the same description again changes nothing.
+  /// Adds what `ExportParts` described. Parts that the table already holds are not added again.
   void ImportParts(std::string_view exported);
 
   /// Durable on return, and ends the transaction whatever happens. Throws Conflict, with nothing changed, if another

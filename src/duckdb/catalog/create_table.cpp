@@ -4,6 +4,7 @@
 #include "adapter/catalog/notices.h"
 #include "adapter/catalog/schema_editor.h"
 #include "adapter/errors.h"
+#include "adapter/functions/instant.h"
 #include "duckdb/parser/constraints/list.hpp"
 #include "duckdb/parser/expression/cast_expression.hpp"
 #include "table/schema_rules.h"

@@ -1,4 +1,4 @@
-// From CREATE TABLE to a table's definition, and back.
+// From CREATE TABLE to a table's definition.
 #pragma once
 
 #include "adapter/host.h"
@@ -7,8 +7,6 @@
 
 namespace lamella::adapter {
 
-class LamellaTableEntry;
-
 /// Refuses, by name, whatever the statement asks for that would not be enforced.
 TableSchema DefineTable(ClientContext& context, SchemaCatalogEntry& schema, const CreateTableInfo& info);
 
@@ -16,13 +14,5 @@ TableSchema DefineTable(ClientContext& context, SchemaCatalogEntry& schema, cons
 bool InsertOrderWillMatter(ClientContext& context, SchemaCatalogEntry& schema, const CreateTableInfo& info);
 
 ColumnRole RoleOf(dialect::ColumnDefinition::Kind kind);
-
-// In show_create_table.cpp.
-
-/// Makes the same table again. It is plain DuckDB SQL if that can say it all.
-std::string CreateTableStatement(const LamellaTableEntry& entry);
-
-/// What an index is on, as SQL.
-std::string IndexExpression(const TableSchema& table, const IndexSpec& index);
 
 }  // namespace lamella::adapter

@@ -1,4 +1,5 @@
-// From a table's definition back to SQL.
+#include "adapter/catalog/show_create_table.h"
+
 #include "adapter/catalog/create_table.h"
 #include "adapter/catalog/notes.h"
 #include "adapter/catalog/table_entry.h"

@@ -1,6 +1,7 @@
 #include "adapter/catalog/stored_expression.h"
 
 #include "adapter/catalog/table_entry.h"
+#include "adapter/functions/instant.h"
 #include "duckdb/common/type_visitor.hpp"
 #include "duckdb/parser/expression/columnref_expression.hpp"
 #include "duckdb/parser/parsed_expression_iterator.hpp"
@@ -181,11 +182,6 @@ LogicalType TypeOfText(ClientContext& context, SchemaCatalogEntry& schema, const
   binder->SetSearchPath(schema.ParentCatalog(), schema.name);
   binder->BindLogicalType(type);
   return type;
-}
-
-std::string SessionTimeZone(ClientContext& context) {
-  Value zone;
-  return context.TryGetCurrentSetting("TimeZone", zone) && !zone.IsNull() ? zone.ToString() : "UTC";
 }
 
 void CheckTimeZone(ClientContext& context, const std::string& zone) {

@@ -43,8 +43,6 @@ std::string RenameInExpression(ClientContext& context, const std::string& text, 
 std::string TypeToText(const LogicalType& type);
 LogicalType TypeOfText(ClientContext& context, SchemaCatalogEntry& schema, const std::string& text);
 
-/// UTC if the session has none.
-std::string SessionTimeZone(ClientContext& context);
 /// Throws if there is no such zone.
 void CheckTimeZone(ClientContext& context, const std::string& zone);
 

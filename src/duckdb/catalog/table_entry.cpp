@@ -1,8 +1,8 @@
 #include "adapter/catalog/table_entry.h"
 
 #include "adapter/catalog/catalog.h"
-#include "adapter/catalog/create_table.h"
 #include "adapter/catalog/notes.h"
+#include "adapter/catalog/show_create_table.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/errors.h"
 #include "adapter/parser/final.h"

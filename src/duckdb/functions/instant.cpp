@@ -65,10 +65,12 @@ int64_t TicksOf(Instant instant, int64_t ticks_per_second) {
   return static_cast<int64_t>(std::clamp<__int128>(ticks, INT64_MIN, INT64_MAX));
 }
 
-bool IsUtcSession(ClientContext& context) {
+std::string SessionTimeZone(ClientContext& context) {
   Value zone;
-  return !context.TryGetCurrentSetting(Identifier("TimeZone"), zone) || zone.IsNull() || IsUtcZone(zone.ToString());
+  return context.TryGetCurrentSetting("TimeZone", zone) && !zone.IsNull() ? zone.ToString() : "UTC";
 }
+
+bool IsUtcSession(ClientContext& context) { return IsUtcZone(SessionTimeZone(context)); }
 
 bool IsUtcZone(const std::string& zone) {
   const string name = StringUtil::Upper(zone);

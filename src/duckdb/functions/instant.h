@@ -33,6 +33,8 @@ int64_t TicksPerDay(const LogicalType& type);
 /// The instant as a count of `ticks_per_second`, cut off at the ends of int64.
 int64_t TicksOf(Instant instant, int64_t ticks_per_second);
 
+/// UTC if the session has none.
+std::string SessionTimeZone(ClientContext& context);
 /// Whether local time is UTC, so that moving between the two needs no cast, which pruning could not see through.
 bool IsUtcSession(ClientContext& context);
 bool IsUtcZone(const std::string& zone);

@@ -11,7 +11,7 @@
 namespace lamella::adapter {
 namespace {
 
-using namespace duckdb_yyjson;  // NOLINT(google-build-using-namespace)
+using namespace duckdb_yyjson;
 
 /// Null stands for a value that is missing.
 using JsonNode = yyjson_val*;

@@ -12,6 +12,7 @@
 #include "adapter/write/table_rows.h"
 #include "dialect/command.h"
 #include "duckdb/main/database_manager.hpp"
+#include "table/vacuum.h"
 
 namespace lamella::adapter {
 namespace {

@@ -1,7 +1,7 @@
 #include "adapter/maintenance/inspection.h"
 
-#include "adapter/catalog/create_table.h"
 #include "adapter/catalog/notices.h"
+#include "adapter/catalog/show_create_table.h"
 #include "adapter/maintenance/job_function.h"
 #include "adapter/maintenance/named_table.h"
 #include "adapter/values.h"

@@ -83,16 +83,6 @@ void OfferKeyBounds(LogicalOperator& build_side, JoinCondition& condition) {
   }
 }
 
-/// Whether the keys are costly to collect, and about as many as the column has values, so that few rows would go.
-bool IsLikelyIdle(uint64_t keys, const ScannedColumn& column) {
-  constexpr double kMostShareOfValues = 0.8;
-  const RuntimeFilterSettings& settings = column.scan->settings.filters;
-  if (settings.mode || keys <= settings.max_exact_keys) return false;
-  IoContext uncounted;
-  const std::optional<double> values = EstimateDistinct(*column.scan->table, column.id(), uncounted);
-  return values && static_cast<double>(keys) > kMostShareOfValues * *values;
-}
-
 class JoinFilterPlanner {
  public:
   explicit JoinFilterPlanner(ClientContext& context) : context_(context) {}
@@ -175,9 +165,13 @@ class JoinFilterPlanner {
                                                   !direction.dimension.HasVolatileExpressions(),
                                     .dimension_rows = source ? source->scan->table->LiveRows() : 0,
                                     .keys = direction.dimension.EstimateCardinality(context_),
-                                    .fact_rows = fact.table->LiveRows()};
+                                    .fact_rows = fact.table->LiveRows(),
+                                    .count_fact_values = [&] {
+                                      IoContext uncounted;
+                                      return EstimateDistinct(*fact.table, target.column.id(), uncounted);
+                                    }};
     std::optional<FilterTiming> timing = ChooseTiming(situation, fact.settings.filters);
-    if (!timing || IsLikelyIdle(situation.keys, target.column)) return;
+    if (!timing) return;
     // Workers get a filter with their tasks, or not at all.
     if (fact.on_cluster) timing = FilterTiming::kWait;
     const bool needs_wait = timing == FilterTiming::kWait && !target.streams;

@@ -8,9 +8,9 @@
 #include <span>
 #include <utility>
 
+#include "base/environment.h"
 #include "store/cache/cache_folder.h"
 #include "store/forwarding_store.h"
-#include "store/local_file.h"
 #include "store/lru.h"
 #include "store/s3/signing.h"
 

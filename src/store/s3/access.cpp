@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <map>
 
-#include "store/local_file.h"
+#include "base/environment.h"
 #include "store/s3/signing.h"
 
 namespace lamella {

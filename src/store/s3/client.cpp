@@ -8,8 +8,9 @@
 #include <tuple>
 #include <utility>
 
-#include "store/local_file.h"
+#include "base/environment.h"
 #include "store/s3/signing.h"
+#include "store/store.h"
 
 namespace lamella {
 namespace {

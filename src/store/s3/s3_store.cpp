@@ -6,7 +6,6 @@
 #include <ctime>
 #include <utility>
 
-#include "store/local_file.h"
 #include "store/s3/upload.h"
 
 namespace lamella {
@@ -117,7 +116,7 @@ void S3Store::Remove(const std::string& path) {
 }
 
 std::vector<FileEntry> S3Store::List(const std::string& folder, const std::string& after, IoContext& io) {
-  const std::string prefix = prefix_ + (folder.empty() || folder.ends_with('/') ? folder : folder + "/");
+  const std::string prefix = prefix_ + PrefixOf(folder);
   S3Request request{.method = "GET", .query = {{"list-type", "2"}, {"prefix", prefix}}, .root = "ListBucketResult"};
   if (prefix_ + after > prefix) request.query["start-after"] = prefix_ + after;
   std::vector<FileEntry> files;

@@ -13,6 +13,7 @@
 #include "table/final.h"
 #include "table/inserter.h"
 #include "table/maintenance.h"
+#include "table/vacuum.h"
 
 namespace lamella::sample {
 

@@ -1,0 +1,18 @@
+// From a table's definition back to SQL.
+#pragma once
+
+#include <string>
+
+#include "table/schema.h"
+
+namespace lamella::adapter {
+
+class LamellaTableEntry;
+
+/// Makes the same table again. It is plain DuckDB SQL if that can say it all.
+std::string CreateTableStatement(const LamellaTableEntry& entry);
+
+/// What an index is on, as SQL.
+std::string IndexExpression(const TableSchema& table, const IndexSpec& index);
+
+}  // namespace lamella::adapter
