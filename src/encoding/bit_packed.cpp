@@ -17,6 +17,10 @@ class BitPackedBlock final : public StoredBlock {
     return FilterByDecoding(*this, filter.state(), selection);
   }
 
+  void LoadRows(Rows rows, const LoadBytes& load) const override {
+    for (uint32_t i = 0; i < rows.count; ++i) load(numbers_.BytesOf(rows[i]));
+  }
+
   std::string_view encoding() const override { return "bit_packed"; }
 
  private:

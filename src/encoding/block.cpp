@@ -13,14 +13,23 @@ bool Suits(Encoding encoding, Kind kind) {
   return (encoding >= Encoding::kPlainStrings) == (kind == Kind::kBytes);
 }
 
+/// These have `LoadRows`, and read no more than `kLongestHeader` bytes to open.
+bool LoadsByRow(Encoding encoding) {
+  return encoding == Encoding::kNullable || encoding == Encoding::kBitPacked || encoding == Encoding::kPlainStrings ||
+         encoding == Encoding::kNibbleStrings || encoding == Encoding::kSymbolStrings;
+}
+constexpr size_t kLongestHeader = 1024;
+
 BlockPointer OpenTagged(Kind kind, const Buffer& bytes, uint32_t rows, const std::shared_ptr<const Codebook>& codebook,
-                        Encoding outer) {
+                        const LoadBytes& load, Encoding outer) {
+  if (load) load(bytes.view().substr(0, kLongestHeader));
   ByteReader in(bytes.view());
   const auto encoding = in.Fixed<Encoding>();
   if (encoding <= outer || !Suits(encoding, kind) || (rows == 0 && encoding != Encoding::kConstant)) {
     throw DamagedData("a block's encoding does not suit its place");
   }
-  BlockSource source{kind, encoding, bytes, in, rows, codebook};
+  if (load && !LoadsByRow(encoding)) load(bytes.view());
+  BlockSource source{kind, encoding, bytes, in, rows, codebook, load};
   switch (encoding) {
     case Encoding::kLz4:
     case Encoding::kZstd:
@@ -53,12 +62,15 @@ BlockPointer OpenTagged(Kind kind, const Buffer& bytes, uint32_t rows, const std
 
 }  // namespace
 
-BlockPointer OpenBlock(Kind kind, const Buffer& bytes, uint32_t rows, const std::shared_ptr<const Codebook>& codebook) {
-  return OpenTagged(kind, bytes, rows, codebook, Encoding{});
+BlockPointer OpenBlock(Kind kind, const Buffer& bytes, uint32_t rows, const std::shared_ptr<const Codebook>& codebook,
+                       const LoadBytes& load) {
+  return OpenTagged(kind, bytes, rows, codebook, load, Encoding{});
 }
 
 BlockPointer OpenInnerBlock(const BlockSource& outer, const Buffer& bytes, uint32_t rows) {
-  return OpenTagged(outer.kind, bytes, rows, outer.codebook, outer.encoding);
+  const LoadBytes loaded;
+  return OpenTagged(outer.kind, bytes, rows, outer.codebook, LoadsByRow(outer.encoding) ? outer.load : loaded,
+                    outer.encoding);
 }
 
 BlockPointer OpenInnerBlock(const BlockSource& outer, uint32_t rows) {

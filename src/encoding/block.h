@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -26,12 +27,17 @@ class BlockFilter {
   BlockFilter& operator=(BlockFilter&&) noexcept;
   ~BlockFilter();
 
+  const ValueTest& test() const;
+
   struct State;
   State& state() { return *state_; }
 
  private:
   std::unique_ptr<State> state_;
 };
+
+/// Fills in the given stretch of a block's buffer, if it has not yet.
+using LoadBytes = std::function<void(std::string_view)>;
 
 /// Immutable and thread-safe. No bytes, however wrong, make it touch memory that it does not own: it throws
 /// DamagedData.
@@ -43,14 +49,17 @@ class Block {
   virtual void Decode(Rows rows, Column& out) const = 0;
   /// Narrows `selection` to the rows that pass. Returns how many values it had to decode to tell.
   virtual size_t Filter(BlockFilter& filter, Selection& selection) const = 0;
+  /// For a block that was opened with `load`: asks for what `Decode(rows)` needs. `Filter` needs all of the bytes.
+  virtual void LoadRows(Rows /*rows*/, const LoadBytes& /*load*/) const {}
 
   virtual std::string_view encoding() const = 0;
   virtual size_t memory_bytes() const = 0;
 };
 
-/// Takes what `ColumnEncoder::Encode` gave for `rows` rows. Throws DamagedData.
+/// Takes what `ColumnEncoder::Encode` gave for `rows` rows. Throws DamagedData. With `load`, `bytes` need not be filled
+/// yet, and it asks for no more than the headers where the encoding allows.
 std::shared_ptr<const Block> OpenBlock(Kind kind, const Buffer& bytes, uint32_t rows,
-                                       const std::shared_ptr<const Codebook>& codebook);
+                                       const std::shared_ptr<const Codebook>& codebook, const LoadBytes& load = {});
 
 /// A block whose every row is `value`: a column in a part that is older than the column.
 std::shared_ptr<const Block> ConstantBlock(Kind kind, const NullableScalar& value);

@@ -44,6 +44,8 @@ struct BlockSource {
   ByteReader in;
   uint32_t rows;
   const std::shared_ptr<const Codebook>& codebook;
+  /// Empty if all of `bytes` are there.
+  const LoadBytes& load;
 };
 
 /// Opens `bytes` as the block that `outer` wraps.

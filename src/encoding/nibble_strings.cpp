@@ -190,6 +190,10 @@ class NibbleStringsBlock final : public StoredBlock {
     });
   }
 
+  void LoadRows(Rows rows, const LoadBytes& load) const override {
+    for (uint32_t i = 0; i < rows.count; ++i) load({Packed(rows[i]), shape_.stride()});
+  }
+
   std::string_view encoding() const override { return "nibbles"; }
   size_t memory_bytes() const override { return StoredBlock::memory_bytes() + sizeof shape_; }
 

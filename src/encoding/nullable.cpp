@@ -49,6 +49,11 @@ class NullableBlock final : public Block {
     return decoded;
   }
 
+  void LoadRows(Rows rows, const LoadBytes& load) const override {
+    load(nulls_.BytesOf(0, rows_));
+    values_->LoadRows(rows, load);
+  }
+
   std::string_view encoding() const override { return values_->encoding(); }
   size_t memory_bytes() const override { return sizeof *this + rows_ / 8 + values_->memory_bytes(); }
 

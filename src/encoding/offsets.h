@@ -30,6 +30,9 @@ class Offsets {
     return extent;
   }
 
+  /// The bytes that `operator[]` needs.
+  std::string_view BytesOf(uint32_t row) const { return distances_.BytesOf(row, size_t{row} + 2); }
+
   void Read(Rows rows, Extent* out) const;
   /// The first row from `row` on that ends after `position`, or else the last. Fast when it is near.
   uint32_t RowAt(uint64_t position, uint32_t row) const;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "base/bytes.h"
 #include "column/selection.h"
@@ -56,6 +57,11 @@ class PackedBits {
   uint64_t operator[](size_t index) const {
     const size_t bit = index * width_;
     return (LoadUnaligned<uint64_t>(data_ + bit / 8) >> (bit % 8)) & mask_;
+  }
+
+  /// The bytes that hold the values from `begin` up to `end`.
+  std::string_view BytesOf(size_t begin, size_t end) const {
+    return {data_ + begin * width_ / 8, data_ + BytesFor(end, width_)};
   }
 
   void Prefetch(size_t index) const { __builtin_prefetch(data_ + index * width_ / 8); }

@@ -19,7 +19,7 @@ struct NumberFrame {
 
   unsigned width() const { return PackedBits::WidthFor(top); }
   int64_t At(uint64_t offset) const { return static_cast<int64_t>(static_cast<uint64_t>(base) + step * offset); }
-  uint64_t Above(int64_t number) const { return static_cast<uint64_t>(number) - static_cast<uint64_t>(base); }
+  uint64_t Above(int64_t number) const { return Distance(base, number); }
 
   int64_t base = 0;
   uint64_t step = 1;
@@ -52,6 +52,7 @@ class PackedNumbers {
   }
 
   int64_t operator[](size_t index) const { return frame_.At(offsets_[index]); }
+  std::string_view BytesOf(size_t index) const { return offsets_.BytesOf(index, index + 1); }
 
   void Read(Rows rows, int64_t* out) const {
     kernels::UnpackScaled(offsets_, rows, static_cast<uint64_t>(frame_.base), frame_.step, out);

@@ -42,6 +42,14 @@ class PlainStringsBlock final : public StoredBlock {
     });
   }
 
+  void LoadRows(Rows rows, const LoadBytes& load) const override {
+    for (uint32_t i = 0; i < rows.count; ++i) {
+      load(offsets_.BytesOf(rows[i]));
+      const Extent extent = offsets_[rows[i]];
+      load(text_.substr(extent.begin, extent.end - extent.begin));
+    }
+  }
+
   std::string_view encoding() const override { return "plain"; }
 
  private:

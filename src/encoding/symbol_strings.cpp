@@ -66,6 +66,14 @@ class SymbolStringsBlock final : public StoredBlock {
     });
   }
 
+  void LoadRows(Rows rows, const LoadBytes& load) const override {
+    for (uint32_t i = 0; i < rows.count; ++i) {
+      load(offsets_.BytesOf(rows[i]));
+      const Extent extent = offsets_[rows[i]];
+      load(codes_.BytesOf(extent.begin, extent.end));
+    }
+  }
+
   std::string_view encoding() const override { return "symbols"; }
 
  private:

@@ -37,12 +37,12 @@ class CachedBlocks {
 
   /// Counts a miss, and says whether the block has now been missed often enough to keep. Memory that the process has
   /// never touched costs several times as much to fill as a file in the system's cache costs to read again.
-  bool HasEarnedItsPlace(uint32_t granule) {
-    constexpr uint8_t kMissesBeforeKeeping = 2;
+  bool HasEarnedItsPlace(uint32_t granule, bool read_in_part) {
+    constexpr uint8_t kWholeReadCost = 8;
     Slot& slot = slots_[granule];
     const std::lock_guard lock(slot);
-    if (slot.misses == kMissesBeforeKeeping) return true;
-    ++slot.misses;
+    if (slot.cost_of_misses >= 2 * kWholeReadCost) return true;
+    slot.cost_of_misses += read_in_part ? 1 : kWholeReadCost;
     return false;
   }
   /// Charges `bytes` to the cache.
@@ -63,7 +63,7 @@ class CachedBlocks {
     std::list<Charge>::iterator charge;
     std::atomic_flag locked;
     bool used = false;
-    uint8_t misses = 0;
+    uint8_t cost_of_misses = 0;
 
     void lock() {
       while (locked.test_and_set(std::memory_order_acquire)) std::this_thread::yield();

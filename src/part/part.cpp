@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "index/secondary_index.h"
+#include "part/paged_block.h"
 #include "part/part_contents.h"
 
 namespace lamella {
@@ -115,18 +116,20 @@ const ColumnStatistics* Part::statistics(ColumnId column, IoContext& io) const {
   return contents_->StatisticsOf(info_, column, io);
 }
 
-std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, IoContext& io) const {
+std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, IoContext& io,
+                                             uint32_t rows_wanted) const {
   ColumnData* data = contents_->Data(info_, column, io);
   if (data == nullptr) return nullptr;
   const Section mark = data->Mark(granule);
   io.bytes_read.fetch_add(mark.size, std::memory_order_relaxed);
-  std::shared_ptr<const Block> block = data->cached.Find(granule);
-  if (!block) {
-    block = data->Open(data->file.Read(mark, FileClass::kData, io), meta(io).GranuleRows(granule));
-    const bool is_cheap_to_read = !store().is_remote() && mark.size >= kSmallestRereadBlock;
-    if (io.fill_cache && (!is_cheap_to_read || data->cached.HasEarnedItsPlace(granule)))
-      KeepBlock(*data, granule, block);
-  }
+  if (auto cached = data->cached.Find(granule)) return cached;
+  const uint32_t rows = meta(io).GranuleRows(granule);
+  const bool is_cheap_to_read = !store().is_remote() && mark.size >= kSmallestRereadBlock;
+  const bool in_part = is_cheap_to_read && rows_wanted < rows && PagesPayOff(mark.size, rows_wanted);
+  const bool keep = io.fill_cache && (!is_cheap_to_read || data->cached.HasEarnedItsPlace(granule, in_part));
+  if (in_part && !keep) return OpenPagedBlock(*data, granule, rows, io);
+  auto block = data->Open(data->file.Read(mark, FileClass::kData, io), rows);
+  if (keep) KeepBlock(*data, granule, block);
   return block;
 }
 

@@ -49,8 +49,10 @@ class Part {
     return nullptr;
   }
 
-  /// Through the block cache, and counted in `IoContext::bytes_read`. Null if the part lacks the column.
-  std::shared_ptr<const Block> ReadBlock(ColumnId column, uint32_t granule, IoContext& io) const;
+  /// Through the block cache, and counted in `IoContext::bytes_read`. Null if the part lacks the column. If few rows
+  /// are wanted, the block may read the rest only when asked: it is then one thread's, and needs this part and `io`.
+  std::shared_ptr<const Block> ReadBlock(ColumnId column, uint32_t granule, IoContext& io,
+                                         uint32_t rows_wanted = UINT32_MAX) const;
   /// On a remote store, fetches these blocks in a few parallel requests, so that `ReadBlock` finds them. `granules`
   /// ascend. Columns that the part lacks are ignored.
   void Prefetch(std::span<const ColumnId> columns, std::span<const uint32_t> granules, IoContext& io) const;

@@ -64,9 +64,9 @@ struct ColumnData {
   CachedBlocks cached;
 
   Section Mark(uint32_t granule) const { return LoadUnaligned<Section>(marks.data() + granule * sizeof(Section)); }
-  /// `bytes` have passed the granule's checksum.
-  std::shared_ptr<const Block> Open(const Buffer& bytes, uint32_t rows) const {
-    return file.Blame([&] { return OpenBlock(kind, bytes, rows, codebook); });
+  /// `bytes` have passed the granule's checksum, or `load` verifies them.
+  std::shared_ptr<const Block> Open(const Buffer& bytes, uint32_t rows, const LoadBytes& load = {}) const {
+    return file.Blame([&] { return OpenBlock(kind, bytes, rows, codebook, load); });
   }
 };
 

@@ -10,6 +10,7 @@
 #include "index/secondary_index.h"
 #include "index/statistics.h"
 #include "part/new_files.h"
+#include "part/paged_block.h"
 #include "part/part.h"
 #include "part/part_format.h"
 
@@ -36,8 +37,12 @@ class BlockFile {
   }
 
   Section Append(std::string_view block) {
+    const uint64_t checksum = HashBytes(block);
+    const std::string page_checksums = PageChecksums(block, checksum);
+    file_->Append(page_checksums);
     file_->Append(block);
-    return {std::exchange(bytes_, bytes_ + block.size()), block.size(), HashBytes(block)};
+    bytes_ += page_checksums.size() + block.size();
+    return {bytes_ - block.size(), block.size(), checksum};
   }
 
   void Finish() { file_->Finish(); }

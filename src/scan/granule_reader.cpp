@@ -63,24 +63,25 @@ Verdict GranuleReader::Judge(const Condition& condition) {
 }
 
 template <class Use>
-void GranuleReader::UseBlock(Slot& slot, const Use& use) {
+void GranuleReader::UseBlock(Slot& slot, uint32_t rows, const Use& use) {
   if (slot.block_visit != visit_) {
-    slot.block = ReadColumnBlock(*part_, *slot.schema, task_.granule, io_);
+    slot.block = ReadColumnBlock(*part_, *slot.schema, task_.granule, io_, rows);
     slot.block_visit = visit_;
   }
   try {
     use(*slot.block);
   } catch (const DamagedData& error) {
-    throw DamagedData(LocateColumn(*part_, slot.schema->id) + " is damaged: " + error.what());
+    throw DamagedData::In(LocateColumn(*part_, slot.schema->id), error.what());
   }
 }
 
 void GranuleReader::Filter(ColumnId column, BlockFilter& filter, Selection& selection) {
-  UseBlock(SlotOf(column), [&](const Block& block) { values_decoded_ += block.Filter(filter, selection); });
+  UseBlock(SlotOf(column), selection.size(),
+           [&](const Block& block) { values_decoded_ += block.Filter(filter, selection); });
 }
 
 void GranuleReader::Decode(Slot& slot, Rows rows, Column& out) {
-  UseBlock(slot, [&](const Block& block) { block.Decode(rows, out); });
+  UseBlock(slot, rows.count, [&](const Block& block) { block.Decode(rows, out); });
   values_decoded_ += rows.count;
 }
 

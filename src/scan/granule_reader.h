@@ -27,6 +27,7 @@ class GranuleReader {
       : request_(request), table_(table), io_(io) {}
 
   void Open(GranuleTask task);
+  uint32_t granule() const { return task_.granule; }
   uint32_t rows() const { return rows_; }
   /// The rows that are not deleted.
   void SelectLive(Selection& selection);
@@ -61,9 +62,9 @@ class GranuleReader {
   };
 
   Slot& SlotOf(ColumnId column);
-  /// Calls `use(block)`, and adds the file's name to any damage that it finds.
+  /// Calls `use(block)` for so many rows, and adds the file's name to any damage that it finds.
   template <class Use>
-  void UseBlock(Slot& slot, const Use& use);
+  void UseBlock(Slot& slot, uint32_t rows, const Use& use);
   void Decode(Slot& slot, Rows rows, Column& out);
   void Compute(ColumnId column, Slot& slot, const Selection& selection);
   void AppendDecoded(const Slot& slot, Rows rows, Column& out);

@@ -2,6 +2,9 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <functional>
+#include <set>
+
 #include "encoding/encoded_column.h"
 #include "encoding/samples.h"
 
@@ -98,6 +101,50 @@ TEST_P(Conformance, DecodesAndFiltersAsThePlainValuesDo) {
   }
 }
 
+/// A buffer of rubbish, in which a block's bytes appear only when they are asked for.
+struct LazyBytes {
+  explicit LazyBytes(const Buffer& stored)
+      : bytes(Buffer::Filled(stored.size(),
+                             [&](char* out) {
+                               memory = out;
+                               std::ranges::transform(stored.view(), out, std::bit_not());
+                             })),
+        load([=, this](std::string_view wanted) {
+          const auto offset = static_cast<size_t>(wanted.data() - memory);
+          ASSERT_TRUE(offset <= stored.size() && wanted.size() <= stored.size() - offset);
+          stored.view().copy(memory + offset, wanted.size(), offset);
+          loaded += wanted.size();
+        }) {}
+
+  char* memory = nullptr;
+  size_t loaded = 0;
+  Buffer bytes;
+  LoadBytes load;
+};
+
+TEST_P(Conformance, AsksForEveryByteThatARowNeeds) {
+  const Sample& sample = GetParam();
+  constexpr uint32_t kRows = 5003;
+  Dice dice(5);
+  for (const int null_percent : {0, 15}) {
+    const auto granules = MakeGranules(sample, {kRows}, null_percent);
+    const EncodedColumn encoded(granules, sample.codec);
+    for (uint32_t round = 0; round < 20; ++round) {
+      LazyBytes lazy(encoded.stored[0]);
+      const auto block = OpenBlock(sample.kind, lazy.bytes, kRows, encoded.codebook, lazy.load);
+      const std::array<uint32_t, 3> some = {round, 100 + static_cast<uint32_t>(dice.Below(4000)), kRows - 1 - round};
+      Column out(sample.kind);
+      for (const Rows rows : {Rows::List(some.data(), some.size()), Rows::Run(some[1] + 100, 9)}) {
+        block->LoadRows(rows, lazy.load);
+        ExpectDecodes(*block, granules[0], rows, out);
+      }
+      if (std::set<std::string_view>{"bit_packed", "plain", "nibbles", "symbols"}.contains(block->encoding())) {
+        EXPECT_LT(lazy.loaded, 4000 + lazy.bytes.size() / 20) << block->encoding();
+      }
+    }
+  }
+}
+
 TEST_P(Conformance, WrongBytesAreRefusedOrHarmless) {
   const Sample& sample = GetParam();
   constexpr uint32_t kRows = 1301;
@@ -118,7 +165,11 @@ TEST_P(Conformance, WrongBytesAreRefusedOrHarmless) {
       try {
         const auto codebook =
             dice.OneIn(4) ? LoadCodebook(sample.kind, damage(encoded.stored_codebook)) : encoded.codebook;
-        const auto block = OpenBlock(sample.kind, damage(stored), kRows, codebook);
+        const Buffer damaged = damage(stored);
+        const auto block = OpenBlock(sample.kind, damaged, kRows, codebook);
+        LazyBytes lazy(damaged);
+        OpenBlock(sample.kind, lazy.bytes, kRows, codebook, lazy.load)
+            ->LoadRows(Rows::Run(dice.Below(kRows), 1), lazy.load);
         Selection selection;
         selection.SelectAll(kRows);
         BlockFilter filter(RandomTest(granules[0], dice));

@@ -1,0 +1,140 @@
+#include "part/paged_block.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/hash.h"
+
+namespace lamella {
+namespace {
+
+constexpr uint64_t kPageBytes = 4096;
+constexpr uint64_t kSmallestPagedBlock = uint64_t{32} << 10;
+/// The calls that read one row take about as long as copying and checking this many bytes.
+constexpr uint64_t kRowCostBytes = uint64_t{16} << 10;
+
+uint64_t CountPages(uint64_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes; }
+
+/// It covers the block and the page's place too, so the list of them needs no checksum of its own.
+uint64_t PageChecksum(std::string_view bytes, uint64_t block_checksum, uint64_t page) {
+  return HashBytes(bytes) ^ HashNumber(block_checksum + page);
+}
+
+/// A buffer of a block's size, in which pages appear once they are verified.
+class Pages {
+ public:
+  Pages(const CheckedFile& file, Section mark, IoContext& io) : file_(file), mark_(mark), io_(io) {
+    file.RequireWithin(mark.offset, mark.size);
+    loaded_.resize(CountPages(mark.size));
+    const uint64_t list_bytes = loaded_.size() * sizeof(uint64_t);
+    checksums_ = file.ReadUnchecked(mark.offset - list_bytes, list_bytes + kPageBytes, FileClass::kData, io);
+    block_ = Buffer::Filled(mark.size, [&](char* memory) { memory_ = memory; });
+    Take(0, checksums_.view().substr(list_bytes));
+  }
+
+  const Buffer& block() const { return block_; }
+
+  /// `bytes` lie within `block()`.
+  void Load(std::string_view bytes) {
+    if (bytes.empty()) return;
+    const auto offset = static_cast<uint64_t>(bytes.data() - memory_);
+    uint64_t first = offset / kPageBytes;
+    uint64_t end = CountPages(offset + bytes.size());
+    while (first < end && loaded_[first]) ++first;
+    while (first < end && loaded_[end - 1]) --end;
+    if (first == end) return;
+    const uint64_t size = std::min(end * kPageBytes, mark_.size) - first * kPageBytes;
+    Take(first, file_.ReadUnchecked(mark_.offset + first * kPageBytes, size, FileClass::kData, io_).view());
+  }
+
+ private:
+  void Take(uint64_t first, std::string_view pages) {
+    for (uint64_t i = 0; i < CountPages(pages.size()); ++i) {
+      const auto expected = LoadUnaligned<uint64_t>(checksums_.data() + (first + i) * sizeof(uint64_t));
+      // The whole block has its own checksum, which settles whether the page or the list is at fault.
+      if (PageChecksum(pages.substr(i * kPageBytes, kPageBytes), mark_.checksum, first + i) != expected) {
+        return Copy(0, file_.Read(mark_, FileClass::kData, io_).view());
+      }
+    }
+    Copy(first, pages);
+  }
+
+  /// Pages that are there stay untouched, because other threads may be reading strings in them.
+  void Copy(uint64_t first, std::string_view pages) {
+    for (uint64_t i = 0; i < CountPages(pages.size()); ++i) {
+      if (!loaded_[first + i]) pages.copy(memory_ + (first + i) * kPageBytes, kPageBytes, i * kPageBytes);
+      loaded_[first + i] = true;
+    }
+  }
+
+  const CheckedFile& file_;
+  Section mark_;
+  IoContext& io_;
+  Buffer checksums_;
+  Buffer block_;
+  char* memory_ = nullptr;
+  std::vector<bool> loaded_;
+};
+
+class PagedBlock final : public Block {
+ public:
+  PagedBlock(const ColumnData& column, uint32_t granule, uint32_t rows, IoContext& io)
+      : kind_(column.kind),
+        pages_(column.file, column.Mark(granule), io),
+        load_([this](std::string_view bytes) { pages_.Load(bytes); }),
+        block_(column.Open(pages_.block(), rows, load_)) {}
+  PagedBlock(const PagedBlock&) = delete;
+  PagedBlock& operator=(const PagedBlock&) = delete;
+
+  void Decode(Rows rows, Column& out) const override {
+    if (AreFew(rows)) {
+      block_->LoadRows(rows, load_);
+    } else {
+      load_(pages_.block().view());
+    }
+    block_->Decode(rows, out);
+  }
+
+  size_t Filter(BlockFilter& filter, Selection& selection) const override {
+    if (!AreFew(selection.rows())) {
+      load_(pages_.block().view());
+      return block_->Filter(filter, selection);
+    }
+    Column values(kind_);
+    Decode(selection.rows(), values);
+    selection.KeepIf([&](uint32_t at, uint32_t) { return filter.test().PassesRow(values, at); });
+    return values.size();
+  }
+
+  std::string_view encoding() const override { return block_->encoding(); }
+  size_t memory_bytes() const override { return block_->memory_bytes(); }
+
+ private:
+  bool AreFew(Rows rows) const { return PagesPayOff(pages_.block().size(), rows.count); }
+
+  Kind kind_;
+  Pages pages_;
+  LoadBytes load_;
+  std::shared_ptr<const Block> block_;
+};
+
+}  // namespace
+
+std::string PageChecksums(std::string_view block, uint64_t checksum) {
+  std::string list;
+  if (block.size() < kSmallestPagedBlock) return list;
+  for (uint64_t page = 0; page < CountPages(block.size()); ++page) {
+    ByteWriter(list).Fixed(PageChecksum(block.substr(page * kPageBytes, kPageBytes), checksum, page));
+  }
+  return list;
+}
+
+bool PagesPayOff(uint64_t block_bytes, uint32_t rows_wanted) {
+  return block_bytes >= std::max(kSmallestPagedBlock, (uint64_t{rows_wanted} + 1) * kRowCostBytes);
+}
+
+std::shared_ptr<const Block> OpenPagedBlock(const ColumnData& column, uint32_t granule, uint32_t rows, IoContext& io) {
+  return std::make_shared<PagedBlock>(column, granule, rows, io);
+}
+
+}  // namespace lamella
