@@ -3,6 +3,7 @@
 #include "adapter/cluster/distribute.h"
 #include "adapter/cluster/worker.h"
 #include "adapter/errors.h"
+#include "adapter/optimizer/extreme_feedback.h"
 #include "adapter/optimizer/join_filters.h"
 #include "adapter/optimizer/key_collector.h"
 #include "adapter/optimizer/plan_scans.h"
@@ -31,6 +32,7 @@ void AfterOptimizing(OptimizerExtensionInput& input, unique_ptr<LogicalOperator>
     PlanScans(plan);
     Distribute(input.optimizer, plan);
     AddScanHints(plan);
+    AddExtremeFeedback(plan);
     AddWaits(plan);
   });
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,6 +13,7 @@
 #include "plan/conjunct.h"
 #include "plan/prewhere.h"
 #include "plan/prune.h"
+#include "scan/running_extreme.h"
 #include "table/table.h"
 
 namespace lamella {
@@ -65,6 +67,10 @@ struct ScanRequest {
   /// Only counts, minima and maxima are taken of the outputs. So a granule that matches whole may give two rows from
   /// its metadata, whose weights add up to its rows.
   bool summarise = false;
+
+  /// By position, the outputs that only these aggregates read. In a granule that can change none of them, such an
+  /// output is NULL.
+  std::map<size_t, std::vector<std::shared_ptr<RunningExtreme>>> extremes;
 
   /// Scans with one output, which fill a filter of `conjuncts` before this scan starts.
   struct Prerun {

@@ -148,10 +148,25 @@ void ScanWorker::SelectNextWinners() {
   prefetcher_.BeforeOutput(scan_.tasks()[task]);
 }
 
+bool ScanWorker::IsNeeded(size_t output) {
+  const auto watched = request_.extremes.find(output);
+  if (watched == request_.extremes.end()) return true;
+  const GranuleBounds* bounds = reader_.BoundsOf(request_.outputs[output]);
+  return bounds == nullptr || std::ranges::any_of(watched->second, [&](const auto& extreme) {
+           return extreme->MayChange(*bounds, reader_.granule());
+         });
+}
+
 void ScanWorker::Emit(uint32_t rows) {
   const uint64_t decoded_before = reader_.values_decoded();
   const Rows slice = selection_.rows().Slice(emitted_, rows);
-  for (size_t i = 0; i < outputs_.size(); ++i) reader_.Append(request_.outputs[i], slice, outputs_[i]);
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (IsNeeded(i)) {
+      reader_.Append(request_.outputs[i], slice, outputs_[i]);
+    } else {
+      outputs_[i].AppendRepeated(std::nullopt, rows);
+    }
+  }
   emitted_ += rows;
   batch_rows_ += rows;
   counters_.output += {0, rows, reader_.values_decoded() - decoded_before};

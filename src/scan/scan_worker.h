@@ -28,6 +28,8 @@ class ScanWorker {
   void FilterGranule(uint32_t task);
   bool Summarise(uint32_t task);
   void SelectNextWinners();
+  /// Whether the output's values in the open granule can change the result.
+  bool IsNeeded(size_t output);
   void Emit(uint32_t rows);
 
   TableScan& scan_;

@@ -41,6 +41,9 @@ TableScan::TableScan(std::shared_ptr<const ScanRequest> request, size_t threads,
     pruning_ = request_->prune_elsewhere(*request_).report;
     return;
   }
+  for (const auto& [output, extremes] : request_->extremes) {
+    for (const auto& extreme : extremes) extreme->Reset();
+  }
   RunPreruns();
   filters_applied_ = CountCompleteFilters();
   const Condition condition = ConditionOf(*request_);

@@ -1,5 +1,6 @@
 #include "adapter/optimizer/scan_hints.h"
 
+#include "adapter/optimizer/extreme_feedback.h"
 #include "adapter/optimizer/plan_walk.h"
 #include "duckdb/planner/operator/logical_aggregate.hpp"
 #include "duckdb/planner/operator/logical_limit.hpp"
@@ -71,14 +72,9 @@ bool IsCountOfRows(const unique_ptr<Expression>& expression) {
 
 bool NeedsOnlyExtremes(const unique_ptr<Expression>& expression) {
   const auto& aggregate = expression->Cast<BoundAggregateExpression>();
-  if (aggregate.GetFilter() || aggregate.GetOrderBys() ||
-      aggregate.StateExportMode() != AggregateStateExportMode::NONE) {
-    return false;
-  }
-  if (IsCountOfRows(expression)) return true;
-  const auto& arguments = aggregate.GetChildren();
-  return IsOneOf(aggregate.Function().GetName().GetIdentifierName(), {"min", "max"}) && arguments.size() == 1 &&
-         AsColumnRef(*arguments[0]) != nullptr && IsComparable(arguments[0]->GetReturnType());
+  if (!IsCountOfRows(expression)) return ColumnOfExtreme(aggregate) != nullptr;
+  return !aggregate.GetFilter() && !aggregate.GetOrderBys() &&
+         aggregate.StateExportMode() == AggregateStateExportMode::NONE;
 }
 
 void OfferSummary(LogicalAggregate& aggregate, ScanBindData& scan) {

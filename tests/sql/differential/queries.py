@@ -68,15 +68,18 @@ class Queries:
         return Query(f"{head} PREWHERE {first} WHERE {second}", plain_sql=f"{head} WHERE ({first}) AND ({second})")
 
     def _aggregate(self):
+        return Query(f"SELECT {self._aggregates()} FROM {{t}}{self._where()}")
+
+    def _aggregates(self, prefix=""):
         results = ["count(*)"]
         for column in self.rng.choices(self.dataset.ordered, k=self.rng.randint(0, 2)):
             function = self.rng.choice(("min", "max", "count"))
-            call = f"{function}({column.name})"
+            call = f"{function}({prefix}{column.name})"
             if column.domain.distinct or function == "count":
                 results.append(shown(column, call))
             elif column.domain.family == "float":
                 results.append(f"{call} + 0")
-        return Query(f"SELECT {', '.join(results)} FROM {{t}}{self._where()}")
+        return ", ".join(results)
 
     def _top_n(self):
         rng = self.rng
@@ -112,6 +115,7 @@ class Queries:
             )
             * 4,
             f"SELECT j.id FROM {dimension} j {join} {facts} ON {on}",
+            f"SELECT {self._aggregates('f.')} FROM {facts} {join} {dimension} j ON {on} WHERE {where}",
             f"SELECT f.id FROM {facts} WHERE f.{first} {negation}IN (SELECT {first} FROM {dimension}) AND ({where})",
             f"SELECT f.id FROM {facts} WHERE {negation}EXISTS (FROM {dimension} j WHERE {on}) AND ({where})",
             f"SELECT f.id, f.{first} IN (SELECT {first} FROM {dimension}) FROM {facts}",

@@ -1,0 +1,123 @@
+#include "adapter/optimizer/extreme_feedback.h"
+
+#include "adapter/optimizer/plan_walk.h"
+#include "adapter/values.h"
+#include "duckdb/planner/column_binding_map.hpp"
+#include "duckdb/planner/logical_operator_visitor.hpp"
+#include "duckdb/planner/operator/logical_aggregate.hpp"
+
+namespace lamella::adapter {
+namespace {
+
+/// Stands in as the bind data of DuckDB's own aggregate, which has none and still does all the work.
+struct Feedback : FunctionData {
+  Feedback(const AggregateFunctionCallbacks& callbacks, std::shared_ptr<RunningExtreme> running)
+      : original(callbacks), extreme(std::move(running)) {}
+
+  unique_ptr<FunctionData> Copy() const override { return make_uniq<Feedback>(original, extreme); }
+  bool Equals(const FunctionData& other) const override { return extreme == other.Cast<Feedback>().extreme; }
+
+  void Report(AggregateInputData& input, data_ptr_t state) const {
+    Vector states(Value::POINTER(CastPointerToValue(state)), count_t(1));
+    Vector result(input.function.GetReturnType(), 1);
+    AggregateFinalizeInputData finalizing(input.function, nullptr, input.allocator);
+    original.finalize(states, finalizing, result, 1, 0);
+    FlatVector::SetSize(result, count_t(1));
+    if (const NullableScalar value = ToScalar(result.GetValue(0))) extreme->Offer(*value);
+  }
+
+  AggregateFunctionCallbacks original;
+  std::shared_ptr<RunningExtreme> extreme;
+};
+
+/// Without groups, every row has the same state.
+void UpdateAndReport(Vector* inputs, AggregateInputData& input, idx_t input_count, Vector& states, idx_t rows) {
+  const auto& feedback = input.bind_data->Cast<Feedback>();
+  feedback.original.update(inputs, input, input_count, states, rows);
+  if (rows > 0) feedback.Report(input, cast_uint64_to_pointer(states.GetValue(0).GetPointer()));
+}
+
+void UpdateRunsAndReport(Vector* inputs, AggregateInputData& input, idx_t input_count, const ClusteredAggr& clustered,
+                         idx_t rows) {
+  const auto& feedback = input.bind_data->Cast<Feedback>();
+  feedback.original.cluster_update(inputs, input, input_count, clustered, rows);
+  for (const auto& run : clustered.runs()) feedback.Report(input, run.state);
+}
+
+std::shared_ptr<RunningExtreme> Watch(BoundAggregateExpression& aggregate) {
+  BoundAggregateFunction& function = aggregate.FunctionMutable();
+  auto extreme = std::make_shared<RunningExtreme>(KindOf(aggregate.GetReturnType()),
+                                                  function.GetName().GetIdentifierName() == "max");
+  AggregateFunctionCallbacks& callbacks = function.GetCallbacks();
+  aggregate.BindInfoMutable() = make_uniq<Feedback>(callbacks, extreme);
+  callbacks.update = UpdateAndReport;
+  if (callbacks.cluster_update != nullptr) callbacks.cluster_update = UpdateRunsAndReport;
+  return extreme;
+}
+
+size_t CountUses(LogicalOperator& op, ColumnBinding binding) {
+  size_t uses = 0;
+  LogicalOperatorVisitor::EnumerateExpressions(op, [&](unique_ptr<Expression>* expression) {
+    ExpressionIterator::VisitExpression<BoundColumnRefExpression>(
+        **expression, [&](const BoundColumnRefExpression& column) { uses += column.Binding() == binding ? 1 : 0; });
+  });
+  return uses;
+}
+
+struct ScanOutput {
+  ScanRequest* request;
+  size_t position;
+};
+
+/// The output that streams up through `op` as `binding`, if nothing on the way looks at it.
+std::optional<ScanOutput> FindUnusedOutput(LogicalOperator& op, ColumnBinding binding) {
+  if (const auto column = ScannedBy(op, binding)) {
+    if (column->scan->request->prune_elsewhere) return std::nullopt;
+    return ScanOutput{column->scan->request.get(), binding.column_index};
+  }
+  if (const Expression* projected = ProjectedBy(op, binding)) {
+    const BoundColumnRefExpression* copied = AsColumnRef(*projected);
+    if (copied == nullptr || CountUses(op, copied->Binding()) > 1) return std::nullopt;
+    return FindUnusedOutput(*op.children[0], copied->Binding());
+  }
+  const bool streams =
+      op.type == LogicalOperatorType::LOGICAL_FILTER || op.type == LogicalOperatorType::LOGICAL_COMPARISON_JOIN;
+  return streams && CountUses(op, binding) == 0 ? FindUnusedOutput(*op.children[0], binding) : std::nullopt;
+}
+
+void AddFeedbackOf(LogicalAggregate& aggregate) {
+  column_binding_map_t<std::vector<BoundAggregateExpression*>> by_column;
+  for (const unique_ptr<Expression>& expression : aggregate.expressions) {
+    auto& function = expression->Cast<BoundAggregateExpression>();
+    const BoundColumnRefExpression* column = ColumnOfExtreme(function);
+    if (column != nullptr && !function.BindInfo()) by_column[column->Binding()].push_back(&function);
+  }
+  for (const auto& [binding, functions] : by_column) {
+    const auto output = FindUnusedOutput(*aggregate.children[0], binding);
+    if (!output || CountUses(aggregate, binding) != functions.size()) continue;
+    for (BoundAggregateExpression* function : functions) {
+      output->request->extremes[output->position].push_back(Watch(*function));
+    }
+  }
+}
+
+}  // namespace
+
+const BoundColumnRefExpression* ColumnOfExtreme(const Expression& aggregate) {
+  const auto& call = aggregate.Cast<BoundAggregateExpression>();
+  const auto& arguments = call.GetChildren();
+  const bool is_plain = !call.GetFilter() && !call.GetOrderBys() &&
+                        call.StateExportMode() == AggregateStateExportMode::NONE &&
+                        IsOneOf(call.Function().GetName().GetIdentifierName(), {"min", "max"}) && arguments.size() == 1;
+  return is_plain && IsComparable(arguments[0]->GetReturnType()) ? AsColumnRef(*arguments[0]) : nullptr;
+}
+
+void AddExtremeFeedback(unique_ptr<LogicalOperator>& plan) {
+  ForEachOperator(plan, [](unique_ptr<LogicalOperator>& op) {
+    if (op->type != LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) return;
+    auto& aggregate = op->Cast<LogicalAggregate>();
+    if (aggregate.groups.empty() && aggregate.grouping_sets.size() <= 1) AddFeedbackOf(aggregate);
+  });
+}
+
+}  // namespace lamella::adapter

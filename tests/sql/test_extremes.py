@@ -1,0 +1,90 @@
+"""`min` and `max` let the scan pass over a column where it cannot matter, and the results stay DuckDB's."""
+
+import pytest
+
+from support import assert_same_rows, connect, connect_plain, last_steps
+
+ROWS = 200_000
+# The greatest and least values of all come early and lie in shop 0, which has no partner in `shops`.
+TABLES = f"""
+    CREATE TABLE t (id BIGINT, shop INTEGER, lot INTEGER, n BIGINT, price DOUBLE, word VARCHAR, long VARCHAR) {{}};
+    INSERT INTO t
+    SELECT i, i % 50, hash(i, 1) % 10,
+           CASE WHEN i % 50 = 0 AND i < 9000 THEN (i % 100 - 25) * (1::BIGINT << 50) WHEN i % 7 > 0 THEN (hash(i, 2) % 1000000007)::BIGINT END,
+           CASE WHEN i = 150001 THEN 'nan' ELSE hash(i, 3) % 1000003 / 8 END,
+           CASE WHEN i % 50 = 0 AND i < 9000 THEN ['', 'é'][1 + i // 50 % 2] ELSE 'w' || md5(i::VARCHAR) END,
+           repeat('shared start ', 6) || md5(i::VARCHAR)
+    FROM range({ROWS}) AS numbers(i);
+    CREATE TABLE shops AS SELECT 1 + i % 30 AS shop, i AS rank FROM range(60) AS numbers(i)"""
+
+
+@pytest.fixture(scope="module")
+def reference():
+    with connect_plain() as plain:
+        yield plain.execute(TABLES.format(""))
+
+
+@pytest.fixture(scope="module")
+def con(tmp_path_factory):
+    with connect(tmp_path_factory.mktemp("extremes")) as opened:
+        yield opened.execute(TABLES.format("ENGINE = MergeTree ORDER BY id SETTINGS index_granularity = 128"))
+
+
+def output_of(con):
+    return [step for step in last_steps(con) if step.table_name == "t"][-1]
+
+
+@pytest.mark.parametrize("aggregates", ["max(word)", "min(n)", "min(word), max(word)", "min(price), max(price)"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "t WHERE lot < 8 AND shop > 0",
+        "t JOIN shops USING (shop)",
+        "t JOIN shops ON t.shop + 0 * rank = shops.shop + 0 AND t.shop = shops.shop",
+        "t ANTI JOIN shops USING (shop)",
+        "t LEFT JOIN shops USING (shop) WHERE coalesce(rank, lot) > 5",
+        "(SELECT shop AS s, n, price, word FROM t) JOIN shops ON s = shop",
+    ],
+)
+def test_most_values_are_not_decoded(con, reference, aggregates, source):
+    query = f"SELECT count(*), {aggregates} FROM {source}"
+    assert_same_rows(con, reference, query + " SETTINGS enable_runtime_filters = 0", query)
+    output = output_of(con)
+    assert output.values_decoded < output.rows_out * (len(output.columns) - 0.5)
+    assert_same_rows(con, reference, query)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT max(long), min(long) FROM t WHERE lot < 8",
+        "SELECT max(n), count(n) FROM t WHERE lot < 8",
+        "SELECT max(n), sum(n) FROM t JOIN shops USING (shop)",
+        "SELECT max(n), min(n) FILTER (lot = 3) FROM t JOIN shops USING (shop)",
+        "SELECT max(n), count(*) FILTER (n % 2 = 0) FROM t JOIN shops USING (shop)",
+        "SELECT max(n), count(DISTINCT n), max(DISTINCT word) FROM t WHERE lot < 8",
+        "SELECT max(n), max(word), count(DISTINCT lot) FROM t JOIN shops USING (shop)",
+        "SELECT max(a), min(b) FROM (SELECT n AS a, n + 1 AS b FROM t WHERE lot < 8)",
+        "SELECT max(n), count(*) FROM t JOIN shops ON t.shop = shops.shop AND n % 60 > rank",
+        "SELECT max(shop), count(*) FROM t JOIN shops USING (shop)",
+        "SELECT max(n), count(*) FROM t WHERE n % 3 = 0 OR random() < 0",
+        "SELECT max(word), count(*) FROM (FROM t WHERE lot < 8 ORDER BY id DESC LIMIT 3000)",
+        "SELECT lot, max(word) FROM t JOIN shops USING (shop) GROUP BY ROLLUP (lot)",
+        "SELECT max(word COLLATE nocase), max(n, 3), arg_max(id, price) FROM t WHERE lot < 8",
+        "SELECT rank, (SELECT max(n) FROM t WHERE t.shop + lot = rank) FROM shops",
+        """WITH RECURSIVE lower(step, best) AS (
+               SELECT 0, 1::BIGINT << 62
+               UNION ALL
+               SELECT s + 1, b FROM (SELECT max(step) s, max(n) b FROM t JOIN lower ON t.shop = step) WHERE s < 4)
+           FROM lower""",
+    ],
+)
+def test_a_column_that_anything_else_uses_keeps_its_values(con, reference, query):
+    assert_same_rows(con, reference, query)
+
+
+def test_a_prepared_statement_starts_afresh(con, reference):
+    for each in (con, reference):
+        each.execute("PREPARE best AS SELECT max(n), min(word) FROM t JOIN shops USING (shop) WHERE rank < $1")
+    for rank in (60, 1, 2):
+        assert_same_rows(con, reference, f"EXECUTE best({rank})")
