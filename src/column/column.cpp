@@ -1,6 +1,7 @@
 #include "column/column.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/buffer.h"
 
@@ -34,6 +35,10 @@ void Column::Clear() {
   } else {
     arena_.reset();
   }
+}
+
+bool Column::IsAllNull() const {
+  return may_have_nulls() && nulls_.size() == size() && std::memchr(nulls_.data(), 0, nulls_.size()) == nullptr;
 }
 
 NullableScalar Column::Get(size_t row) const {

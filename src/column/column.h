@@ -31,6 +31,8 @@ class Column {
   void Clear();
 
   bool may_have_nulls() const { return !nulls_.empty(); }
+  /// False for no rows.
+  bool IsAllNull() const;
   bool IsNull(size_t row) const { return row < nulls_.size() && nulls_[row] != 0; }
   int64_t Number(size_t row) const { return numbers_[row]; }
   std::string_view String(size_t row) const { return dictionary_ ? dictionary_->strings_[codes_[row]] : strings_[row]; }

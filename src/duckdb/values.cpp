@@ -296,7 +296,9 @@ void VectorFiller::Fill(const Column& column, Vector& out) {
   const auto& dictionary = column.dictionary();
   const bool as_dictionary = dictionary && out.GetType().InternalType() == PhysicalType::VARCHAR &&
                              (dictionary == dictionary_ || dictionary->size() <= 4 * column.size());
-  if (as_dictionary) {
+  if (column.IsAllNull() && !out.GetType().IsNested()) {
+    ConstantVector::SetNull(out, count_t(column.size()));
+  } else if (as_dictionary) {
     FillDictionary(column, out);
   } else {
     FillFlat(column, out);

@@ -24,7 +24,8 @@ std::string ToElement(const Value& value);
 /// Hands columns to DuckDB. It remembers the latest dictionary, so keep one for each output column and thread.
 class VectorFiller {
  public:
-  /// Sets `out`, a flat vector that has no NULLs yet and room for all of `column`. Strings are shared, not copied.
+  /// Sets `out`, a flat vector that has no NULLs yet and room for all of `column`, and may leave it of another form.
+  /// Strings are shared, not copied.
   void Fill(const Column& column, Vector& out);
 
  private:

@@ -27,12 +27,11 @@ uint32_t* CopyPassingNumbers(BlockFilter::State& state, Rows rows, bool wanted, 
     ConsiderSieve(state, *set, rows.count);
     if (!state.sieve || !member)
       return CopyRowsIf(rows, out, [&](uint32_t i) { return set->Contains(numbers[i]) == member; });
-    const KeySieve& sieve = *state.sieve;
-    for (uint32_t i = 0; i < rows.count; ++i) {
-      if (sieve.MayContain(numbers[i])) [[unlikely]] {
-        if (set->Contains(numbers[i])) *out++ = rows[i];
-      }
-    }
+    state.sieve->ForEachCandidate(
+        rows.count, [=](uint32_t i) { return numbers[i]; },
+        [&](uint32_t i) {
+          if (set->Contains(numbers[i])) *out++ = rows[i];
+        });
     return out;
   }
   if (const auto* bloom = test.As<KeyBloom>()) {

@@ -122,28 +122,48 @@ HWY_INLINE uint32_t* SelectGroups(const PackedBits& values, Rows& rows, uint32_t
   return out;
 }
 
-/// Handles 64 rows at a time, and leaves the rest in `rows`. Plain loads beat the gather instruction, by far on AMD.
+/// The words at four positions, in each half of a vector. Plain loads beat the gather instruction, by far on AMD.
+HWY_INLINE WordVector FourWords(const char* words, const volatile uint64_t* position_pairs) {
+  const Words d;
+  const hn::Repartition<uint64_t, Words> wide;
+  const auto two_words = [&](uint64_t pair) HWY_ATTR {
+    const auto word = [&](uint64_t position)
+                          HWY_ATTR { return hn::Set(d, LoadUnaligned<uint32_t>(words + 4 * position)); };
+    return hn::BitCast(wide, hn::OddEven(word(pair >> 32), word(pair & UINT32_MAX)));
+  };
+  return hn::BitCast(d, hn::OddEven(two_words(position_pairs[1]), two_words(position_pairs[0])));
+}
+
+/// Handles 64 rows at a time, and leaves the rest in `rows`.
 HWY_INLINE uint32_t* SelectGroupsInBitmap(const PackedBits& values, Rows& rows, std::span<const uint64_t> bitmap,
                                           uint32_t shift, uint32_t* out) {
   constexpr uint32_t kBatch = 64;
   const Words d;
   const auto last_bit = static_cast<uint32_t>(bitmap.size() * 64 - 1);
-  const uint64_t* words = bitmap.data();
+  const auto* words = reinterpret_cast<const char*>(bitmap.data());
   GroupReader reader(values, rows.first);
   for (; rows.count >= kBatch; rows = rows.Slice(kBatch, rows.count - kBatch)) {
     std::array<uint32_t, kBatch> bits;
+    std::array<uint64_t, kBatch / 2> position_pairs;
     for (uint32_t i = 0; i < kBatch; i += kGroup, reader.NextGroup()) {
-      for (size_t part = 0; part < kVectorsPerGroup; ++part) {
-        hn::StoreU(hn::Min(reader.Read(part) + hn::Set(d, shift), hn::Set(d, last_bit)), d, &bits[i + part * kLanes]);
+      for (uint32_t part = 0, at = i; part < kVectorsPerGroup; ++part, at += kLanes) {
+        const WordVector bit = hn::Min(reader.Read(part) + hn::Set(d, shift), hn::Set(d, last_bit));
+        const hn::Repartition<uint64_t, Words> wide;
+        hn::StoreU(bit, d, &bits[at]);
+        hn::StoreU(hn::BitCast(wide, hn::ShiftRight<5>(bit)), wide, &position_pairs[at / 2]);
       }
     }
-    // Read as volatile, so that the compiler does not turn the loads back into a gather.
-    const volatile uint32_t* stored = bits.data();
     uint64_t hits = 0;
-#pragma GCC unroll 64
-    for (uint32_t i = 1; i <= kBatch; ++i) {
-      const uint32_t bit = stored[kBatch - i];
-      hits = 2 * hits + ((words[bit / 64] >> (bit % 64)) & 1);
+#pragma GCC unroll 16
+    for (uint32_t at = 0; at < kBatch; at += kLanes) {
+      // The positions are read as volatile, so that the compiler takes them from memory and not from the vectors.
+      WordVector found = FourWords(words, &position_pairs[at / 2]);
+      if (kLanes > 4) found = hn::ConcatUpperLower(d, FourWords(words, &position_pairs[at / 2 + 2]), found);
+      const WordVector on_top = found << hn::AndNot(hn::LoadU(d, &bits[at]), hn::Set(d, 31));
+      const hn::RebindToSigned<Words> with_sign;
+      uint8_t mask[8] = {};
+      hn::StoreMaskBits(with_sign, hn::BitCast(with_sign, on_top) < hn::Zero(with_sign), mask);
+      hits |= uint64_t{mask[0]} << at;
     }
     for (; hits != 0; hits &= hits - 1) {
       const auto i = static_cast<uint32_t>(std::countr_zero(hits));

@@ -180,12 +180,14 @@ class NibbleStringsBlock final : public StoredBlock {
       const uint64_t mask = KeyMask();
       const Rows rows = selection.rows();
       uint32_t* out = selection.list();
-      for (uint32_t i = 0; i < rows.count; ++i) {
-        const std::string_view value(packed_ + rows[i] * stride, stride);
-        if (list.sieve.MayContain(Key(value, mask))) [[unlikely]] {
-          if (std::ranges::binary_search(list.values, value, std::less<>())) *out++ = rows[i];
-        }
-      }
+      const auto value_at = [=, packed = packed_](uint32_t i) {
+        return std::string_view(packed + rows[i] * stride, stride);
+      };
+      list.sieve.ForEachCandidate(
+          rows.count, [=](uint32_t i) { return Key(value_at(i), mask); },
+          [&](uint32_t i) {
+            if (std::ranges::binary_search(list.values, value_at(i), std::less<>())) *out++ = rows[i];
+          });
       selection.Narrow(static_cast<uint32_t>(out - selection.list()));
     });
   }

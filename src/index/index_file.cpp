@@ -15,6 +15,8 @@ constexpr size_t kPendingIndexBytes = size_t{4} << 20;
 constexpr uint64_t kSmallNearFile = uint64_t{128} << 10;
 constexpr uint64_t kSmallFarFile = uint64_t{2} << 20;
 constexpr size_t kParallelRecordReads = 32;
+/// A disk reads about this much in sequence while it finds one of many records.
+constexpr uint64_t kNearRecordCost = uint64_t{16} << 10;
 
 std::atomic<uint64_t> index_memory_limit = uint64_t{512} << 20;
 std::atomic<uint64_t> index_memory_used = 0;
@@ -36,12 +38,6 @@ uint64_t DirectoryOffset(const IndexDescriptor& descriptor) {
   if (descriptor.bytes < kIndexHeaderBytes + size) throw DamagedData("an index file is shorter than its directory");
   return descriptor.bytes - size;
 }
-
-/// Where a record and its checksum lie.
-struct RecordPlace {
-  uint64_t offset = 0;
-  uint64_t size = 0;
-};
 
 RecordPlace PlaceOf(const IndexDescriptor& descriptor, const char* directory_entry) {
   const auto begin = LoadUnaligned<uint64_t>(directory_entry);
@@ -145,7 +141,7 @@ std::string_view RecordReader::Record(uint64_t record) {
     const auto number = static_cast<uint32_t>(record);
     if (const Buffer* kept = FindKept(number)) return kept->view();
     if (descriptor().bytes > kSmallNearFile && (descriptor().bytes > kSmallFarFile || file_.IsAtHand())) {
-      latest_ = ReadRecord(number);
+      latest_ = ReadRecord(number, FindRecord(number));
       Keep(number, latest_);
       return latest_.view();
     }
@@ -155,16 +151,30 @@ std::string_view RecordReader::Record(uint64_t record) {
 }
 
 bool RecordReader::IsFar() const {
-  return descriptor().bytes > kSmallFarFile && whole_ == nullptr && !file_.IsAtHand();
+  return descriptor().bytes > kSmallFarFile && whole_ == nullptr && file_.whole_ == nullptr &&
+         (!file_.IsAtHand() || file_.store_->IsCold());
 }
 
 void RecordReader::Fetch(std::vector<uint32_t> records) {
   std::ranges::sort(records);
   records.erase(std::unique(records.begin(), records.end()), records.end());
   std::erase_if(records, [&](uint32_t record) { return record >= descriptor().records || FindKept(record); });
-  if (records.size() / kParallelRecordReads * kSmallFarFile > descriptor().bytes) return LoadWhole();
+  const bool is_remote = file_.store_->is_remote();
+  const uint64_t cost_in_bytes =
+      is_remote ? records.size() / kParallelRecordReads * kSmallFarFile : records.size() * kNearRecordCost;
+  if (cost_in_bytes > descriptor().bytes) return LoadWhole();
   std::vector<Buffer> read(records.size());
-  ParallelFor(records.size(), kParallelRecordReads, [&](size_t i) { read[i] = ReadRecord(records[i]); });
+  if (is_remote) {
+    ParallelFor(records.size(), kParallelRecordReads,
+                [&](size_t i) { read[i] = ReadRecord(records[i], FindRecord(records[i])); });
+  } else {
+    std::vector<RecordPlace> places;
+    for (const uint32_t record : records) {
+      const RecordPlace place = places.emplace_back(FindRecord(record));
+      file_.store_->ReadAhead(file_.path_, place.offset, place.size);
+    }
+    for (size_t i = 0; i < records.size(); ++i) read[i] = ReadRecord(records[i], places[i]);
+  }
   fetched_.clear();
   for (size_t i = 0; i < records.size(); ++i) {
     if (!Keep(records[i], read[i])) fetched_.emplace_back(records[i], std::move(read[i]));
@@ -193,12 +203,14 @@ void RecordReader::LoadWhole() {
   file_.whole_.store(whole_, std::memory_order_release);
 }
 
-Buffer RecordReader::ReadRecord(uint32_t record) const {
-  Store& store = *file_.store_;
+RecordPlace RecordReader::FindRecord(uint32_t record) const {
   const uint64_t entry_offset = DirectoryOffset(descriptor()) + record * kWordBytes;
-  const Buffer entry = store.Read(file_.path_, entry_offset, 2 * kWordBytes, FileClass::kIndex, io_);
-  const RecordPlace place = PlaceOf(descriptor(), entry.data());
-  const Buffer bytes = store.Read(file_.path_, place.offset, place.size, FileClass::kIndex, io_);
+  const Buffer entry = file_.store_->Read(file_.path_, entry_offset, 2 * kWordBytes, FileClass::kIndex, io_);
+  return PlaceOf(descriptor(), entry.data());
+}
+
+Buffer RecordReader::ReadRecord(uint32_t record, RecordPlace place) const {
+  const Buffer bytes = file_.store_->Read(file_.path_, place.offset, place.size, FileClass::kIndex, io_);
   VerifyRecord(descriptor(), record, bytes.view());
   return bytes.Slice(0, place.size - kWordBytes);
 }

@@ -73,6 +73,12 @@ class IndexFile {
   mutable uint64_t kept_bytes_ = 0;
 };
 
+/// Where a record and its checksum lie.
+struct RecordPlace {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
 /// One lookup's way into a file. Throws DamagedData or IoError.
 class RecordReader {
  public:
@@ -83,7 +89,7 @@ class RecordReader {
   /// Valid until the next call. Eight more bytes are readable behind it.
   std::string_view Record(uint64_t record);
 
-  /// Whether each record would cost remote requests, so that `Fetch` pays.
+  /// Whether each record would cost remote requests or a wait for the disk, so that `Fetch` pays.
   bool IsFar() const;
   /// Reads these records in parallel, or the whole file if they are many, for `Record` to find.
   void Fetch(std::vector<uint32_t> records);
@@ -91,7 +97,8 @@ class RecordReader {
  private:
   const Buffer* FindKept(uint32_t record) const;
   void LoadWhole();
-  Buffer ReadRecord(uint32_t record) const;
+  RecordPlace FindRecord(uint32_t record) const;
+  Buffer ReadRecord(uint32_t record, RecordPlace place) const;
   /// False if there is no room.
   bool Keep(uint32_t record, const Buffer& bytes) const;
 

@@ -127,21 +127,26 @@ void FetchRecords(RecordReader& file, const PointSegment& segment, uint64_t firs
 bool SearchSegment(RecordReader& file, const PointSegment& segment, uint64_t first_record, std::span<const Term> hashes,
                    std::vector<uint32_t>& granules) {
   if (!IsPossible(segment)) throw DamagedData("a point index has an impossible shape");
-  if (hashes.size() > 1 && file.IsFar()) FetchRecords(file, segment, first_record, hashes);
+  const bool may_give_up = hashes.size() >= kFewestValuesToGiveUp;
+  if (hashes.size() > 1 && file.IsFar())
+    FetchRecords(file, segment, first_record, may_give_up ? hashes.first(kTrialValues) : hashes);
   const size_t earlier_hits = granules.size();
   std::string_view record;
-  uint64_t held_record = 0;
+  constexpr uint64_t kNoRecord = UINT64_MAX;
+  uint64_t held_record = kNoRecord;
   for (size_t i = 0; i < hashes.size(); ++i) {
     const uint64_t key = segment.KeyOf(hashes[i]);
-    if (i == 0 || segment.RecordOf(key) != held_record) {
+    if (segment.RecordOf(key) != held_record) {
       held_record = segment.RecordOf(key);
       record = file.Record(first_record + held_record);
     }
     FindKey(segment, record, key, granules);
-    if (i + 1 == kTrialValues && hashes.size() >= kFewestValuesToGiveUp) {
+    if (i + 1 == kTrialValues && may_give_up) {
       const uint64_t hits = granules.size() - earlier_hits;
       const uint64_t expected = hits * hashes.size() / kTrialValues;
       if (hits > 1 && expected > kHopelessHitsForGranule * file.descriptor().granules) return false;
+      if (file.IsFar()) FetchRecords(file, segment, first_record, hashes.subspan(kTrialValues));
+      held_record = kNoRecord;
     }
   }
   return true;

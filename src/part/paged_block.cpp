@@ -133,6 +133,11 @@ bool PagesPayOff(uint64_t block_bytes, uint32_t rows_wanted) {
   return block_bytes >= std::max(kSmallestPagedBlock, (uint64_t{rows_wanted} + 1) * kRowCostBytes);
 }
 
+Section FirstPages(const Section& mark) {
+  const uint64_t list_bytes = CountPages(mark.size) * sizeof(uint64_t);
+  return {mark.offset - list_bytes, list_bytes + 3 * kPageBytes};
+}
+
 std::shared_ptr<const Block> OpenPagedBlock(const ColumnData& column, uint32_t granule, uint32_t rows, IoContext& io) {
   return std::make_shared<PagedBlock>(column, granule, rows, io);
 }

@@ -133,6 +133,14 @@ std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, 
   return block;
 }
 
+void Part::ReadAhead(ColumnId column, uint32_t granule, bool whole, IoContext& io) const {
+  ColumnData* data = contents_->Data(info_, column, io);
+  if (data == nullptr || data->cached.Find(granule)) return;
+  const Section mark = data->Mark(granule);
+  const Section wanted = whole || !PagesPayOff(mark.size, 1) ? mark : FirstPages(mark);
+  store().ReadAhead(data->file.path(), wanted.offset, wanted.size);
+}
+
 void Part::Prefetch(std::span<const ColumnId> columns, std::span<const uint32_t> granules, IoContext& io) const {
   if (!store().is_remote() || granules.empty()) return;
   const PartMeta& directory = meta(io);

@@ -56,6 +56,8 @@ class Part {
   /// On a remote store, fetches these blocks in a few parallel requests, so that `ReadBlock` finds them. `granules`
   /// ascend. Columns that the part lacks are ignored.
   void Prefetch(std::span<const ColumnId> columns, std::span<const uint32_t> granules, IoContext& io) const;
+  /// Has a local store start reading a block that is not cached: all of it, or what finding a few rows takes.
+  void ReadAhead(ColumnId column, uint32_t granule, bool whole, IoContext& io) const;
 
  private:
   friend class SequentialReader;

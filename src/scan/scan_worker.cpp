@@ -36,6 +36,7 @@ ScanWorker::ScanWorker(TableScan& scan)
       reader_(request_, scan.table(), scan.io()),
       steps_(request_),
       prefetcher_(scan),
+      read_ahead_(scan),
       counters_(request_) {
   outputs_.reserve(request_.outputs.size());
   for (const ColumnId column : request_.outputs) outputs_.emplace_back(request_.KindOf(column));
@@ -81,6 +82,7 @@ bool ScanWorker::Advance() {
   morsel_ = *morsel;
   in_morsel_ = true;
   prefetcher_.BeforeMorsel(morsel_);
+  read_ahead_.BeforeMorsel(morsel_);
   return true;
 }
 
@@ -104,7 +106,7 @@ void ScanWorker::FilterGranule(uint32_t task) {
     counters_.output.values_decoded += reader_.values_decoded() - decoded_before;
     if (top->defers_output()) selection_.Narrow(0);
   }
-  if (!selection_.empty()) prefetcher_.BeforeOutput(granule);
+  if (!selection_.empty()) BeforeOutput(granule);
 }
 
 bool ScanWorker::Summarise(uint32_t task) {
@@ -145,7 +147,12 @@ void ScanWorker::SelectNextWinners() {
     selection_.list()[count++] = winners_[next_winner_].row;
   }
   selection_.Narrow(count);
-  prefetcher_.BeforeOutput(scan_.tasks()[task]);
+  BeforeOutput(scan_.tasks()[task]);
+}
+
+void ScanWorker::BeforeOutput(GranuleTask task) {
+  prefetcher_.BeforeOutput(task);
+  read_ahead_.BeforeOutput(task);
 }
 
 bool ScanWorker::IsNeeded(size_t output) {

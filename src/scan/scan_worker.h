@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "scan/prefetcher.h"
+#include "scan/read_ahead.h"
 #include "scan/step_runner.h"
 #include "scan/table_scan.h"
 
@@ -28,6 +29,7 @@ class ScanWorker {
   void FilterGranule(uint32_t task);
   bool Summarise(uint32_t task);
   void SelectNextWinners();
+  void BeforeOutput(GranuleTask task);
   /// Whether the output's values in the open granule can change the result.
   bool IsNeeded(size_t output);
   void Emit(uint32_t rows);
@@ -37,6 +39,7 @@ class ScanWorker {
   GranuleReader reader_;
   StepRunner steps_;
   Prefetcher prefetcher_;
+  ReadAhead read_ahead_;
   ScanCounters counters_;
 
   TableScan::Morsel morsel_;

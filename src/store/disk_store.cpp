@@ -17,6 +17,7 @@ namespace lamella {
 namespace {
 
 constexpr size_t kOpenFiles = 64;
+constexpr int kReadsUntilWarm = 1024;
 constexpr size_t kKnownFolders = 1024;
 constexpr size_t kWriteBufferBytes = size_t{64} << 10;
 /// Holds entries on their way to being linked, where the file system has no nameless files.
@@ -35,12 +36,24 @@ class DiskStore final : public Store {
 
   Buffer Read(const std::string& path, uint64_t offset, uint64_t size, FileClass use, IoContext& /*io*/) override {
     if (use == FileClass::kLog) return LocalFile(Locate(path), O_RDONLY).Read(offset, size);
-    auto file = open_files_.Find(path).value_or(nullptr);
-    if (!file) {
-      file = std::make_shared<const LocalFile>(Locate(path), O_RDONLY);
-      open_files_.Insert(path, file, 1);
+    bool waited = false;
+    Buffer bytes = Opened(path)->Read(offset, size, &waited);
+    if (waited) {
+      reads_until_warm_.store(kReadsUntilWarm, std::memory_order_relaxed);
+    } else if (IsCold()) {
+      reads_until_warm_.fetch_sub(1, std::memory_order_relaxed);
     }
-    return file->Read(offset, size);
+    return bytes;
+  }
+
+  bool IsCold() const override { return reads_until_warm_.load(std::memory_order_relaxed) > 0; }
+
+  void ReadAhead(const std::string& path, uint64_t offset, uint64_t size) override {
+    try {
+      Opened(path)->ReadAhead(offset, size);
+    } catch (const IoError&) {
+      return;  // The read reports it, if it comes.
+    }
   }
 
   Buffer ReadAll(const std::string& path, FileClass /*use*/, IoContext& /*io*/) override {
@@ -132,6 +145,13 @@ class DiskStore final : public Store {
     bool created_ = false;
   };
 
+  std::shared_ptr<const LocalFile> Opened(const std::string& path) {
+    if (auto known = open_files_.Find(path)) return std::move(*known);
+    auto file = std::make_shared<const LocalFile>(Locate(path), O_RDONLY);
+    open_files_.Insert(path, file, 1);
+    return file;
+  }
+
   std::string LocateForWriting(const std::string& path) const {
     if (read_only_) ThrowReadOnly(Locate(path));
     return Locate(path);
@@ -188,6 +208,7 @@ class DiskStore final : public Store {
   const bool read_only_;
   Lru<std::shared_ptr<const LocalFile>> open_files_{kOpenFiles};
   Lru<bool> durable_folders_{kKnownFolders};
+  std::atomic<int> reads_until_warm_ = 0;
   std::once_flag swept_;
 };
 

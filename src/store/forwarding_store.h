@@ -32,6 +32,10 @@ class ForwardingStore : public Store {
   }
   bool IsAtHand(const std::string& path) override { return target_.IsAtHand(path); }
   bool Forget(const std::string& path) override { return target_.Forget(path); }
+  bool IsCold() const override { return target_.IsCold(); }
+  void ReadAhead(const std::string& path, uint64_t offset, uint64_t size) override {
+    target_.ReadAhead(path, offset, size);
+  }
   bool is_remote() const override { return target_.is_remote(); }
   std::string Locate(const std::string& path) const override { return target_.Locate(path); }
 

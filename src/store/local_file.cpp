@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <memory>
 #include <system_error>
@@ -86,9 +88,17 @@ uint64_t LocalFile::Size() const {
   return status.st_size;
 }
 
-Buffer LocalFile::Read(uint64_t offset, uint64_t size) const {
+Buffer LocalFile::Read(uint64_t offset, uint64_t size, bool* waited) const {
   return Buffer::Filled(size, [&](char* out) {
-    for (uint64_t done = 0; done < size;) {
+    uint64_t done = 0;
+    if (waited != nullptr) {
+      const iovec target{out, size};
+      const ssize_t count = ::preadv2(descriptor_, &target, 1, static_cast<off_t>(offset), RWF_NOWAIT);
+      // Any other failure is a file system that cannot tell, or is for the ordinary read to report.
+      *waited = count < 0 ? errno == EAGAIN : static_cast<uint64_t>(count) < size;
+      done = std::max<ssize_t>(count, 0);
+    }
+    while (done < size) {
       const ssize_t count = ::pread(descriptor_, out + done, size - done, static_cast<off_t>(offset + done));
       if (count == 0) ThrowTooShort(path_, offset + size);
       if (count > 0) {
@@ -98,6 +108,10 @@ Buffer LocalFile::Read(uint64_t offset, uint64_t size) const {
       }
     }
   });
+}
+
+void LocalFile::ReadAhead(uint64_t offset, uint64_t size) const {
+  ::posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size), POSIX_FADV_WILLNEED);
 }
 
 void LocalFile::Write(std::string_view bytes) const {

@@ -23,8 +23,10 @@ class LocalFile {
 
   int descriptor() const { return descriptor_; }
   uint64_t Size() const;
-  /// Thread-safe. A file that is too short is DamagedData.
-  Buffer Read(uint64_t offset, uint64_t size) const;
+  /// Thread-safe. A file that is too short is DamagedData. Sets `*waited` if the system's cache is known to have lacked
+  /// the bytes.
+  Buffer Read(uint64_t offset, uint64_t size, bool* waited = nullptr) const;
+  void ReadAhead(uint64_t offset, uint64_t size) const;
   void Write(std::string_view bytes) const;
   void Sync() const;
 

@@ -77,6 +77,11 @@ class Store {
   /// Drops any cached copy, which failed its checksum. True if reading again could give other bytes.
   virtual bool Forget(const std::string& path) = 0;
 
+  /// Whether a recent read had to wait for a local disk, so that `ReadAhead` is likely to pay.
+  virtual bool IsCold() const { return false; }
+  /// Starts reading these bytes into the system's cache, without waiting and without failing.
+  virtual void ReadAhead(const std::string& /*path*/, uint64_t /*offset*/, uint64_t /*size*/) {}
+
   virtual bool is_remote() const = 0;
   /// The whole path or URL, for people.
   virtual std::string Locate(const std::string& path) const = 0;
