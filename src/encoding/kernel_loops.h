@@ -123,12 +123,12 @@ HWY_INLINE uint32_t* SelectGroups(const PackedBits& values, Rows& rows, uint32_t
 }
 
 /// The words at four positions, in each half of a vector. Plain loads beat the gather instruction, by far on AMD.
-HWY_INLINE WordVector FourWords(const char* words, const volatile uint64_t* position_pairs) {
+HWY_INLINE WordVector FourWords(const uint32_t* words, const volatile uint64_t* position_pairs) {
   const Words d;
   const hn::Repartition<uint64_t, Words> wide;
   const auto two_words = [&](uint64_t pair) HWY_ATTR {
     const auto word = [&](uint64_t position)
-                          HWY_ATTR { return hn::Set(d, LoadUnaligned<uint32_t>(words + 4 * position)); };
+                          HWY_ATTR { return hn::Set(d, LoadUnaligned<uint32_t>(words + position)); };
     return hn::BitCast(wide, hn::OddEven(word(pair >> 32), word(pair & UINT32_MAX)));
   };
   return hn::BitCast(d, hn::OddEven(two_words(position_pairs[1]), two_words(position_pairs[0])));
@@ -140,7 +140,7 @@ HWY_INLINE uint32_t* SelectGroupsInBitmap(const PackedBits& values, Rows& rows, 
   constexpr uint32_t kBatch = 64;
   const Words d;
   const auto last_bit = static_cast<uint32_t>(bitmap.size() * 64 - 1);
-  const auto* words = reinterpret_cast<const char*>(bitmap.data());
+  const auto* words = reinterpret_cast<const uint32_t*>(bitmap.data());
   GroupReader reader(values, rows.first);
   for (; rows.count >= kBatch; rows = rows.Slice(kBatch, rows.count - kBatch)) {
     std::array<uint32_t, kBatch> bits;

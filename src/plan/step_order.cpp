@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace lamella {
 namespace {
@@ -22,6 +23,7 @@ constexpr double kDenseSpeedUp = 16;
 
 StepOrder::StepOrder(const std::vector<Step>& steps) : best_(steps.size()), next_rest_rows_(kFirstRestRows) {
   std::iota(best_.begin(), best_.end(), 0);
+  planned_ = best_;
   for (const Step& step : steps) {
     adaptive_ = adaptive_ || (!steps_.empty() && !steps_.back().pinned && !step.pinned);
     steps_.push_back({.pinned = step.pinned, .dense_cost = step.bytes_per_row * kDenseNanosecondsPerByte});
@@ -60,7 +62,12 @@ void StepOrder::EndWindow(double cost) {
     best_cost_ = cost;
   }
   trying_ = ChooseTrial();
+  if (!trying_ && best_ != planned_ && !std::exchange(plan_retried_, true)) {
+    trial_ = planned_;
+    trying_ = true;
+  }
   if (trying_) return;
+  plan_retried_ = false;
   tried_.clear();
   rest_rows_ = next_rest_rows_;
   next_rest_rows_ *= 2;

@@ -13,7 +13,7 @@ namespace lamella {
 /// A step's time and survivors are measured behind the steps before it, so they show correlation and decoding cost.
 /// They predict other orders only roughly, because a first step runs densely and the rest row by row. So an order that
 /// promises to be faster is tried on a few granules, and kept only if it was. When none promises, measuring rests, for
-/// longer each time.
+/// longer each time. Before it does, the planned order gets another trial: it ran first, and paid for opening columns.
 class StepOrder {
  public:
   using Order = std::vector<uint32_t>;
@@ -50,6 +50,8 @@ class StepOrder {
 
   std::vector<Observed> steps_;
   bool adaptive_ = false;
+  Order planned_;
+  bool plan_retried_ = false;
   Order best_;
   Order trial_;
   bool trying_ = false;

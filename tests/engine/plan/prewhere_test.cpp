@@ -138,13 +138,14 @@ TEST_F(PrewhereTest, MovingCanStopAtATenthOfTheBytesOrAQuarterOfTheColumns) {
 
 /// Runs steps of known cost and selectivity for many granules, and returns the order that they end in.
 StepOrder::Order SettledOrder(const std::vector<Step>& steps, const std::vector<double>& cost,
-                              const std::vector<double>& passing) {
+                              const std::vector<double>& passing, double opening_cost = 0) {
   StepOrder order(steps);
   for (int granule = 0; granule < 500; ++granule) {
     double rows = 8192;
     for (const uint32_t step : order.current()) {
       const double rows_in = std::exchange(rows, rows * passing[step]);
-      if (order.measuring()) order.Record(step, std::lround(rows_in), std::lround(rows), rows_in * cost[step]);
+      const double nanoseconds = rows_in * cost[step] + (granule < 3 && step == 0 ? opening_cost : 0);
+      if (order.measuring()) order.Record(step, std::lround(rows_in), std::lround(rows), nanoseconds);
     }
     order.EndGranule(8192);
   }
@@ -156,6 +157,11 @@ TEST(StepOrderTest, CorrectsAWrongPlanButMovesNothingAcrossAPinnedStep) {
   EXPECT_THAT(SettledOrder(steps, {20, 1, 1}, {0.9, 0.5, 0.05}), ElementsAre(2, 1, 0));
   steps[1].pinned = true;
   EXPECT_THAT(SettledOrder(steps, {20, 1, 1}, {0.9, 0.5, 0.05}), ElementsAre(0, 1, 2));
+}
+
+TEST(StepOrderTest, ASlowStartDoesNotCondemnARightPlan) {
+  const std::vector<Step> steps(3, {.bytes_per_row = 1, .survivors = 100});
+  EXPECT_THAT(SettledOrder(steps, {1, 2, 20}, {0.01, 0.5, 0.5}, 1e6), ElementsAre(0, 1, 2));
 }
 
 }  // namespace
