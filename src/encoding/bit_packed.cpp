@@ -17,8 +17,8 @@ class BitPackedBlock final : public StoredBlock {
     return FilterByDecoding(*this, filter.state(), selection);
   }
 
-  void LoadRows(Rows rows, const LoadBytes& load) const override {
-    for (uint32_t i = 0; i < rows.count; ++i) load(numbers_.BytesOf(rows[i]));
+  void LoadRows(uint32_t begin, uint32_t end, const LoadBytes& load) const override {
+    load(numbers_.BytesOf(begin, end));
   }
 
   std::string_view encoding() const override { return "bit_packed"; }

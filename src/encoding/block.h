@@ -27,8 +27,6 @@ class BlockFilter {
   BlockFilter& operator=(BlockFilter&&) noexcept;
   ~BlockFilter();
 
-  const ValueTest& test() const;
-
   struct State;
   State& state() { return *state_; }
 
@@ -49,8 +47,9 @@ class Block {
   virtual void Decode(Rows rows, Column& out) const = 0;
   /// Narrows `selection` to the rows that pass. Returns how many values it had to decode to tell.
   virtual size_t Filter(BlockFilter& filter, Selection& selection) const = 0;
-  /// For a block that was opened with `load`: asks for what `Decode(rows)` needs. `Filter` needs all of the bytes.
-  virtual void LoadRows(Rows /*rows*/, const LoadBytes& /*load*/) const {}
+  /// For a block that was opened with `load`: asks for what `Decode` and `Filter` need of the rows from `begin` to
+  /// before `end`, which are at least one.
+  virtual void LoadRows(uint32_t /*begin*/, uint32_t /*end*/, const LoadBytes& /*load*/) const {}
 
   virtual std::string_view encoding() const = 0;
   virtual size_t memory_bytes() const = 0;

@@ -59,14 +59,17 @@ class StoredBlock : public Block {
   size_t memory_bytes() const override { return bytes_.size() + kObjectBytes; }
 
  protected:
-  explicit StoredBlock(const BlockSource& source) : bytes_(source.bytes) {}
+  explicit StoredBlock(const BlockSource& source) : bytes_(source.bytes), is_partial_(source.load) {}
 
   const Buffer& bytes() const { return bytes_; }
+  /// Whether only the rows that `LoadRows` was told of may be touched.
+  bool is_partial() const { return is_partial_; }
 
  private:
   static constexpr size_t kObjectBytes = 256;
 
   Buffer bytes_;
+  bool is_partial_;
 };
 
 // Writers take at least one value and no NULL. One that takes a `budget` gives nothing unless it needs fewer bytes.

@@ -55,8 +55,6 @@ BlockFilter::BlockFilter(BlockFilter&&) noexcept = default;
 BlockFilter& BlockFilter::operator=(BlockFilter&&) noexcept = default;
 BlockFilter::~BlockFilter() = default;
 
-const ValueTest& BlockFilter::test() const { return state_->test; }
-
 size_t FilterByDecoding(const Block& block, BlockFilter::State& state, Selection& selection, bool wanted) {
   const Rows rows = selection.rows();
   Column& decoded = state.decoded;

@@ -127,8 +127,7 @@ HWY_INLINE WordVector FourWords(const uint32_t* words, const volatile uint64_t* 
   const Words d;
   const hn::Repartition<uint64_t, Words> wide;
   const auto two_words = [&](uint64_t pair) HWY_ATTR {
-    const auto word = [&](uint64_t position)
-                          HWY_ATTR { return hn::Set(d, LoadUnaligned<uint32_t>(words + position)); };
+    const auto word = [&](uint64_t position) HWY_ATTR { return hn::Set(d, LoadUnaligned<uint32_t>(words + position)); };
     return hn::BitCast(wide, hn::OddEven(word(pair >> 32), word(pair & UINT32_MAX)));
   };
   return hn::BitCast(d, hn::OddEven(two_words(position_pairs[1]), two_words(position_pairs[0])));

@@ -192,8 +192,8 @@ class NibbleStringsBlock final : public StoredBlock {
     });
   }
 
-  void LoadRows(Rows rows, const LoadBytes& load) const override {
-    for (uint32_t i = 0; i < rows.count; ++i) load({Packed(rows[i]), shape_.stride()});
+  void LoadRows(uint32_t begin, uint32_t end, const LoadBytes& load) const override {
+    load({Packed(begin), Packed(end)});
   }
 
   std::string_view encoding() const override { return "nibbles"; }

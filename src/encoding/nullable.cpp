@@ -49,9 +49,9 @@ class NullableBlock final : public Block {
     return decoded;
   }
 
-  void LoadRows(Rows rows, const LoadBytes& load) const override {
-    load(nulls_.BytesOf(0, rows_));
-    values_->LoadRows(rows, load);
+  void LoadRows(uint32_t begin, uint32_t end, const LoadBytes& load) const override {
+    load(nulls_.BytesOf(begin, end));
+    values_->LoadRows(begin, end, load);
   }
 
   std::string_view encoding() const override { return values_->encoding(); }

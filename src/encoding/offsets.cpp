@@ -32,6 +32,13 @@ void Offsets::Write(std::span<const uint64_t> starts, std::string& out) {
 
 void Offsets::ThrowOutOfOrder() { throw DamagedData("string offsets are out of order"); }
 
+Extent Offsets::Load(uint32_t begin, uint32_t end, const LoadBytes& load) const {
+  load(distances_.BytesOf(begin, size_t{end} + 1));
+  const Extent extent{Start(begin), Start(end)};
+  if (extent.begin > extent.end || extent.end > total_) ThrowOutOfOrder();
+  return extent;
+}
+
 void Offsets::Read(Rows rows, Extent* out) const {
   const Offsets offsets = *this;  // A copy stays in registers while `out` is written.
   if (!rows.is_run()) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "encoding/block.h"
 #include "encoding/kernels.h"
 #include "encoding/packed_bits.h"
 
@@ -30,8 +31,8 @@ class Offsets {
     return extent;
   }
 
-  /// The bytes that `operator[]` needs.
-  std::string_view BytesOf(uint32_t row) const { return distances_.BytesOf(row, size_t{row} + 2); }
+  /// Loads the offsets of the rows from `begin` to before `end`, and gives the extent of them all.
+  Extent Load(uint32_t begin, uint32_t end, const LoadBytes& load) const;
 
   void Read(Rows rows, Extent* out) const;
   /// The first row from `row` on that ends after `position`, or else the last. Fast when it is near.

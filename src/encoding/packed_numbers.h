@@ -52,7 +52,7 @@ class PackedNumbers {
   }
 
   int64_t operator[](size_t index) const { return frame_.At(offsets_[index]); }
-  std::string_view BytesOf(size_t index) const { return offsets_.BytesOf(index, index + 1); }
+  std::string_view BytesOf(size_t begin, size_t end) const { return offsets_.BytesOf(begin, end); }
 
   void Read(Rows rows, int64_t* out) const {
     kernels::UnpackScaled(offsets_, rows, static_cast<uint64_t>(frame_.base), frame_.step, out);

@@ -33,7 +33,8 @@ class PlainStringsBlock final : public StoredBlock {
   size_t Filter(BlockFilter& filter, Selection& selection) const override {
     BlockFilter::State& state = filter.state();
     const std::optional<Needle>& needle = state.needle;
-    if (!needle || needle->at_start || needle->at_end || needle->caseless || selection.size() < rows_ / 4) {
+    if (is_partial() || !needle || needle->at_start || needle->at_end || needle->caseless ||
+        selection.size() < rows_ / 4) {
       return FilterByDecoding(*this, state, selection);
     }
     return FilterBySearch(*this, state, needle->exact, needle->negated, selection, [&] {
@@ -42,12 +43,9 @@ class PlainStringsBlock final : public StoredBlock {
     });
   }
 
-  void LoadRows(Rows rows, const LoadBytes& load) const override {
-    for (uint32_t i = 0; i < rows.count; ++i) {
-      load(offsets_.BytesOf(rows[i]));
-      const Extent extent = offsets_[rows[i]];
-      load(text_.substr(extent.begin, extent.end - extent.begin));
-    }
+  void LoadRows(uint32_t begin, uint32_t end, const LoadBytes& load) const override {
+    const Extent extent = offsets_.Load(begin, end, load);
+    load(text_.substr(extent.begin, extent.end - extent.begin));
   }
 
   std::string_view encoding() const override { return "plain"; }

@@ -41,7 +41,7 @@ class SymbolStringsBlock final : public StoredBlock {
     const std::optional<Needle>& needle = state.needle;
     const auto* set = state.test.As<StringSet>();
     const bool by_hash = set != nullptr && set->is_list() && !(needle && needle->exact);
-    if (!needle && !by_hash) return FilterByDecoding(*this, state, selection);
+    if (is_partial() || (!needle && !by_hash)) return FilterByDecoding(*this, state, selection);
     auto& progress = state.symbols;
     if (progress.table != table_) progress = {table_};
     // Preparing reads the whole table and list, which costs more than decoding a few rows.
@@ -66,12 +66,9 @@ class SymbolStringsBlock final : public StoredBlock {
     });
   }
 
-  void LoadRows(Rows rows, const LoadBytes& load) const override {
-    for (uint32_t i = 0; i < rows.count; ++i) {
-      load(offsets_.BytesOf(rows[i]));
-      const Extent extent = offsets_[rows[i]];
-      load(codes_.BytesOf(extent.begin, extent.end));
-    }
+  void LoadRows(uint32_t begin, uint32_t end, const LoadBytes& load) const override {
+    const Extent extent = offsets_.Load(begin, end, load);
+    load(codes_.BytesOf(extent.begin, extent.end));
   }
 
   std::string_view encoding() const override { return "symbols"; }

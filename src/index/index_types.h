@@ -14,7 +14,7 @@ std::unique_ptr<IndexBuilder> MakeMinMaxBuilder(const IndexSpec& spec, IndexFile
 std::unique_ptr<IndexBuilder> MakeSetBuilder(const IndexSpec& spec, IndexFileWriter file);
 /// For `bloom_filter` and both text indexes.
 std::unique_ptr<IndexBuilder> MakeBloomBuilder(const IndexSpec& spec, IndexFileWriter file);
-/// It holds at most `segment_pairs` pairs of a value and a granule, at 8 bytes each, before it writes them.
+/// It holds at most `segment_pairs` pairs of a value and a place, at 8 bytes each, before it writes them.
 std::unique_ptr<IndexBuilder> MakePointBuilder(const IndexSpec& spec, double tablet_fpp, IndexFileWriter file,
                                                size_t segment_pairs = size_t{1} << 25);
 
@@ -23,6 +23,7 @@ GranuleRanges LookUpMinMax(RecordReader& file, const IndexProbe& probe);
 GranuleRanges LookUpSet(RecordReader& file, const IndexProbe& probe);
 GranuleRanges LookUpBloom(RecordReader& file, const IndexProbe& probe);
 GranuleRanges LookUpPoint(RecordReader& file, const IndexProbe& probe);
+PointHits FindPointHits(RecordReader& file, const IndexProbe& probe);
 
 /// Keeps the granules of a skip index's entry.
 inline void KeepEntry(GranuleRanges& ranges, const IndexDescriptor& descriptor, uint64_t entry, bool whole = false) {

@@ -6,6 +6,7 @@
 #include "index/column_values.h"
 #include "index/index_types.h"
 #include "index/point_layout.h"
+#include "index/sectors.h"
 
 namespace lamella {
 namespace {
@@ -15,17 +16,20 @@ constexpr double kBudgetedParts = 64;
 constexpr double kRowsForFullShare = 1 << 20;
 constexpr double kSmallestShare = 1.0 / 256;
 
+/// Smaller granules are read whole anyway.
+constexpr size_t kFewestRowsForSectors = 2048;
+
 constexpr uint64_t kValuesForSlot = 8;
 constexpr uint64_t kPairsForRecord = 1024;
 constexpr int kMostRecordShift = 7;
 
-// A pair is a word: the bits of the hash that follow those that pick its bin, and then the granule.
+// A pair is a word: the bits of the hash that follow those that pick its bin, and then the place.
 constexpr int kBinBits = 8;
-constexpr int kPairGranuleBits = 64 - (kPointHashBits - kBinBits);
-static_assert(kLastPointGranule == (1U << kPairGranuleBits) - 1);
+constexpr int kPairPlaceBits = 64 - (kPointHashBits - kBinBits);
+static_assert(kLastPlace == (1U << kPairPlaceBits) - 1);
 
 uint64_t HashOfPair(uint64_t bin, uint64_t pair) { return bin << (64 - kBinBits) | pair >> kBinBits; }
-bool SameValue(uint64_t left, uint64_t right) { return (left ^ right) <= kLastPointGranule; }
+bool SameValue(uint64_t left, uint64_t right) { return (left ^ right) <= kLastPlace; }
 
 /// Hashes are even, so a counting sort on their high bits leaves little for an insertion sort.
 void SortPairs(std::vector<uint64_t>& pairs, std::vector<uint64_t>& scratch, std::vector<uint32_t>& starts) {
@@ -48,13 +52,13 @@ void SortPairs(std::vector<uint64_t>& pairs, std::vector<uint64_t>& scratch, std
   }
 }
 
-struct KeyInGranule {
+struct KeyInPlace {
   uint64_t key = 0;
-  uint32_t granule = 0;
+  uint32_t place = 0;
 };
 
 /// `pairs` ascend by key, and all belong to one record.
-void EncodePointRecord(const PointSegment& segment, std::span<const KeyInGranule> pairs, std::string& record) {
+void EncodePointRecord(const PointSegment& segment, std::span<const KeyInPlace> pairs, std::string& record) {
   const auto count = static_cast<uint32_t>(pairs.size());
   uint32_t distinct = 0;
   for (size_t i = 0; i < count; ++i) distinct += i == 0 || pairs[i].key != pairs[i - 1].key ? 1 : 0;
@@ -71,7 +75,7 @@ void EncodePointRecord(const PointSegment& segment, std::span<const KeyInGranule
   uint64_t slot = 0;
   for (size_t i = 0; i < count; ++i) {
     const uint64_t key = pairs[i].key;
-    layout.granules.Set(out, i, pairs[i].granule);
+    layout.places.Set(out, i, pairs[i].place);
     if (lists && i + 1 < count && pairs[i + 1].key == key) continue;
     for (; slot < segment.SlotInRecord(key); ++slot) layout.slot_ends.Set(out, slot, written);
     if (lists) layout.list_ends.Set(out, written, i + 1);
@@ -91,17 +95,16 @@ class PointBuilder final : public IndexBuilder {
       // The shares 1/2, 1/6, 1/12, … leave 1/n for an nth segment that is the last.
       WriteSegment(1 / ((segments_ + 1) * (segments_ + 2)));
     }
-    const uint64_t number = std::min(granules_++, kLastPointGranule);
+    if (granules_ == 0 && granule.size() >= kFewestRowsForSectors) sector_bits_ = kSectorBits;
+    ++granules_;
     rows_ += granule.size();
-    ForEachHash(granule, elements_, [&](uint64_t hash) {
-      // Most repeats within the granule end here, and the rest when the pairs are sorted.
-      uint64_t& recent = recent_[hash % recent_.size()];
-      if (recent == hash) return;
-      recent = hash;
-      bins_[hash >> (64 - kBinBits)].push_back((hash << kBinBits & ~uint64_t{kLastPointGranule}) | number);
-      ++pairs_;
-    });
-    ForgetRecent();
+    if (sector_bits_ == 0) return AddPlace(granule);
+    Column values(granule.kind());
+    for (uint32_t sector = 0; sector < kSectors; ++sector) {
+      values.Clear();
+      values.AppendRows(granule, RowsOfSector(granule.size(), sector));
+      AddPlace(values);
+    }
   }
 
   IndexDescriptor Finish() override {
@@ -110,7 +113,20 @@ class PointBuilder final : public IndexBuilder {
   }
 
  private:
-  /// Gives each place a hash that belongs elsewhere.
+  void AddPlace(const Column& values) {
+    const uint64_t place = std::min<uint64_t>(places_++, kLastPlace);
+    ForEachHash(values, elements_, [&](uint64_t hash) {
+      // Most repeats within the place end here, and the rest when the pairs are sorted.
+      uint64_t& recent = recent_[hash % recent_.size()];
+      if (recent == hash) return;
+      recent = hash;
+      bins_[hash >> (64 - kBinBits)].push_back((hash << kBinBits & ~uint64_t{kLastPlace}) | place);
+      ++pairs_;
+    });
+    ForgetRecent();
+  }
+
+  /// Gives each entry a hash that belongs elsewhere.
   void ForgetRecent() { std::iota(recent_.begin(), recent_.end(), 1); }
 
   /// Returns the number of distinct values.
@@ -137,8 +153,8 @@ class PointBuilder final : public IndexBuilder {
       return static_cast<double>(values) > spare_rate * static_cast<double>(segment.keys());
     };
     while (segment.fingerprint_bits < most_bits && is_too_coarse()) ++segment.fingerprint_bits;
-    segment.granule_bits =
-        static_cast<uint8_t>(std::bit_width(std::min(std::max(granules_, 1U) - 1, kLastPointGranule)));
+    segment.place_bits = static_cast<uint8_t>(std::bit_width(std::clamp<uint64_t>(places_, 1, kLastPlace + 1) - 1));
+    segment.sector_bits = sector_bits_;
     while (segment.record_shift < kMostRecordShift && segment.record_slots() < segment.slots &&
            pairs_ * segment.record_slots() < kPairsForRecord * segment.slots) {
       ++segment.record_shift;
@@ -149,7 +165,7 @@ class PointBuilder final : public IndexBuilder {
   void WriteSegment(double share) {
     const uint64_t values = SortBins();
     const PointSegment segment = ShapeSegment(values, share * PointIndexBudget(tablet_fpp_, rows_));
-    std::vector<KeyInGranule> of_record;
+    std::vector<KeyInPlace> of_record;
     std::string record;
     uint64_t written = 0;
     const auto write_records_before = [&](uint64_t end) {
@@ -163,7 +179,7 @@ class PointBuilder final : public IndexBuilder {
       for (const uint64_t pair : std::exchange(bins_[bin], {})) {
         const uint64_t key = segment.KeyOf(HashOfPair(bin, pair));
         write_records_before(segment.RecordOf(key));
-        of_record.push_back({key, static_cast<uint32_t>(pair & kLastPointGranule)});
+        of_record.push_back({key, static_cast<uint32_t>(pair & kLastPlace)});
       }
     }
     write_records_before(segment.records());
@@ -178,7 +194,9 @@ class PointBuilder final : public IndexBuilder {
   std::optional<Elements> elements_;
   double tablet_fpp_;
   size_t segment_pairs_;
+  uint8_t sector_bits_ = 0;
   uint32_t granules_ = 0;
+  uint64_t places_ = 0;
   uint64_t rows_ = 0;
 
   std::array<uint64_t, 512> recent_{1};

@@ -1,4 +1,4 @@
-// The global point index is a filter of hash fingerprints, each with the granules that hold its value. Like a Bloom
+// The global point index is a filter of hash fingerprints, each with the places that hold its value. Like a Bloom
 // filter it has false positives and no false negatives, but one small record answers both "whether" and "where".
 #pragma once
 
@@ -12,18 +12,20 @@ namespace lamella {
 
 /// Only this many high bits of a value's hash count.
 constexpr int kPointHashBits = 48;
-/// This granule stands for all the later ones too.
-constexpr uint32_t kLastPointGranule = (uint32_t{1} << 24) - 1;
+/// A place is a granule's number, followed by `PointSegment::sector_bits` of a sector's. This one stands for all the
+/// later ones too.
+constexpr uint32_t kLastPlace = (uint32_t{1} << 24) - 1;
 
 /// The values of a run of granules. A value's key is its hash scaled to `slots << fingerprint_bits`: the high part
 /// picks a slot, and the rest is the fingerprint that the slot holds.
 struct PointSegment {
   uint32_t slots = 0;
   uint8_t fingerprint_bits = 0;
-  uint8_t granule_bits = 0;
+  uint8_t place_bits = 0;
   /// A record holds `1 << record_shift` slots.
   uint8_t record_shift = 0;
-  uint8_t unused = 0;
+  /// Zero or `kSectorBits`.
+  uint8_t sector_bits = 0;
 
   uint64_t keys() const { return uint64_t{slots} << fingerprint_bits; }
   uint64_t KeyOf(uint64_t hash) const {
@@ -38,8 +40,8 @@ struct PointSegment {
 /// A record starts with this. Bit-packed arrays follow, each straight after the other.
 struct PointRecordHead {
   uint32_t fingerprints = 0;
-  /// Zero if each fingerprint has one granule; a value in several then repeats its fingerprint.
-  uint32_t listed_granules = 0;
+  /// Zero if each fingerprint has one place; a value in several then repeats its fingerprint.
+  uint32_t listed_places = 0;
 };
 
 /// Numbers of one width, packed from a bit offset.
@@ -67,19 +69,18 @@ struct PointRecordLayout {
   PointRecordLayout(const PointSegment& segment, PointRecordHead head)
       : slot_ends{8 * sizeof head, static_cast<uint64_t>(std::bit_width(head.fingerprints)), segment.record_slots()},
         fingerprints{slot_ends.end_bit(), segment.fingerprint_bits, head.fingerprints},
-        list_ends{fingerprints.end_bit(), static_cast<uint64_t>(std::bit_width(head.listed_granules)),
-                  head.fingerprints},
-        granules{list_ends.end_bit(), segment.granule_bits,
-                 head.listed_granules > 0 ? head.listed_granules : head.fingerprints} {}
+        list_ends{fingerprints.end_bit(), static_cast<uint64_t>(std::bit_width(head.listed_places)), head.fingerprints},
+        places{list_ends.end_bit(), segment.place_bits,
+               head.listed_places > 0 ? head.listed_places : head.fingerprints} {}
 
-  uint64_t bytes() const { return (granules.end_bit() + 7) / 8; }
+  uint64_t bytes() const { return (places.end_bit() + 7) / 8; }
 
   /// For each slot, where its fingerprints end.
   PackedArray slot_ends;
   PackedArray fingerprints;
-  /// For each fingerprint, where its granules end. It has no width without `listed_granules`.
+  /// For each fingerprint, where its places end. It has no width without `listed_places`.
   PackedArray list_ends;
-  PackedArray granules;
+  PackedArray places;
 };
 
 }  // namespace lamella

@@ -14,7 +14,8 @@ constexpr uint64_t kHopelessHitsForGranule = 3;
 constexpr size_t kOverlappedLookups = 32;
 
 bool IsPossible(const PointSegment& segment) {
-  return segment.fingerprint_bits <= kPointHashBits && segment.granule_bits <= 32 && segment.record_shift <= 16;
+  return segment.fingerprint_bits <= kPointHashBits && segment.place_bits <= 32 && segment.record_shift <= 16 &&
+         (segment.sector_bits == 0 || segment.sector_bits == kSectorBits);
 }
 
 /// The fingerprints in a key's slot.
@@ -53,7 +54,22 @@ class SlotSearch {
   uint64_t end_ = 0;
 };
 
-void FindKey(const PointSegment& segment, std::string_view record, uint64_t key, std::vector<uint32_t>& granules) {
+/// Hits as a lookup gathers them, in no order.
+struct Hits : PointHits {
+  void Add(const PointSegment& segment, uint64_t place) {
+    const auto granule = static_cast<uint32_t>(place >> segment.sector_bits);
+    const auto sectors = segment.sector_bits == 0 ? kAllSectors : static_cast<Sectors>(1U << place % kSectors);
+    if (granules.size() == earlier || granules.back().granule != granule) granules.push_back({granule, 0});
+    granules.back().sectors |= sectors;
+    if (place == kLastPlace) all_from = std::min(all_from, granule);
+  }
+
+  /// How many of `granules` are of earlier values.
+  size_t earlier = 0;
+};
+
+void FindKey(const PointSegment& segment, std::string_view record, uint64_t key, Hits& hits) {
+  hits.earlier = hits.granules.size();
   SlotSearch search;
   if (!search.Start(segment, record, key)) throw DamagedData("a point index record has the wrong size");
   const char* bytes = record.data();
@@ -63,9 +79,9 @@ void FindKey(const PointSegment& segment, std::string_view record, uint64_t key,
     uint64_t end = *found + 1;
     if (layout.list_ends.width > 0) {
       begin = *found > 0 ? layout.list_ends.Get(bytes, *found - 1) : 0;
-      end = std::min(layout.list_ends.Get(bytes, *found), layout.granules.size);
+      end = std::min(layout.list_ends.Get(bytes, *found), layout.places.size);
     }
-    for (; begin < end; ++begin) granules.push_back(static_cast<uint32_t>(layout.granules.Get(bytes, begin)));
+    for (; begin < end; ++begin) hits.Add(segment, layout.places.Get(bytes, begin));
   }
 }
 
@@ -125,12 +141,12 @@ void FetchRecords(RecordReader& file, const PointSegment& segment, uint64_t firs
 
 /// False if it gave up, because a scan would be cheaper.
 bool SearchSegment(RecordReader& file, const PointSegment& segment, uint64_t first_record, std::span<const Term> hashes,
-                   std::vector<uint32_t>& granules) {
+                   Hits& hits) {
   if (!IsPossible(segment)) throw DamagedData("a point index has an impossible shape");
   const bool may_give_up = hashes.size() >= kFewestValuesToGiveUp;
   if (hashes.size() > 1 && file.IsFar())
     FetchRecords(file, segment, first_record, may_give_up ? hashes.first(kTrialValues) : hashes);
-  const size_t earlier_hits = granules.size();
+  const size_t earlier_hits = hits.granules.size();
   std::string_view record;
   constexpr uint64_t kNoRecord = UINT64_MAX;
   uint64_t held_record = kNoRecord;
@@ -140,11 +156,11 @@ bool SearchSegment(RecordReader& file, const PointSegment& segment, uint64_t fir
       held_record = segment.RecordOf(key);
       record = file.Record(first_record + held_record);
     }
-    FindKey(segment, record, key, granules);
+    FindKey(segment, record, key, hits);
     if (i + 1 == kTrialValues && may_give_up) {
-      const uint64_t hits = granules.size() - earlier_hits;
-      const uint64_t expected = hits * hashes.size() / kTrialValues;
-      if (hits > 1 && expected > kHopelessHitsForGranule * file.descriptor().granules) return false;
+      const uint64_t found = hits.granules.size() - earlier_hits;
+      const uint64_t expected = found * hashes.size() / kTrialValues;
+      if (found > 1 && expected > kHopelessHitsForGranule * file.descriptor().granules) return false;
       if (file.IsFar()) FetchRecords(file, segment, first_record, hashes.subspan(kTrialValues));
       held_record = kNoRecord;
     }
@@ -182,22 +198,39 @@ void FindPointMisses(std::span<const SecondaryIndex* const> indexes, const Index
   }
 }
 
-GranuleRanges LookUpPoint(RecordReader& file, const IndexProbe& probe) {
-  const uint32_t granule_count = file.descriptor().granules;
-  std::vector<uint32_t> granules;
+PointHits FindPointHits(RecordReader& file, const IndexProbe& probe) {
+  Hits hits;
   uint64_t first_record = 0;
   for (ByteReader shape(file.descriptor().shape); !shape.done();) {
     const auto segment = shape.Fixed<PointSegment>();
-    if (!SearchSegment(file, segment, first_record, probe.terms(), granules)) return {{0, granule_count}};
+    if (!SearchSegment(file, segment, first_record, probe.terms(), hits)) return {.all_from = 0};
     first_record += segment.records();
   }
-  std::ranges::sort(granules);
-  GranuleRanges found;
-  for (const uint32_t granule : granules) {
-    if (granule >= granule_count) throw DamagedData("a point index names a granule that its part lacks");
-    AppendRange(found, {granule, granule == kLastPointGranule ? granule_count : granule + 1});
+  std::ranges::sort(hits.granules, {}, &PointHit::granule);
+  PointHits found{.all_from = hits.all_from};
+  for (const PointHit hit : hits.granules) {
+    if (hit.granule >= file.descriptor().granules)
+      throw DamagedData("a point index names a granule that its part lacks");
+    if (found.granules.empty() || found.granules.back().granule != hit.granule) found.granules.push_back(hit);
+    found.granules.back().sectors |= hit.sectors;
   }
   return found;
+}
+
+GranuleRanges LookUpPoint(RecordReader& file, const IndexProbe& probe) {
+  const PointHits hits = FindPointHits(file, probe);
+  GranuleRanges found;
+  for (const PointHit hit : hits.granules) {
+    if (hit.granule < hits.all_from) AppendRange(found, {hit.granule, hit.granule + 1});
+  }
+  AppendRange(found, {hits.all_from, file.descriptor().granules});
+  return found;
+}
+
+Sectors PointHits::SectorsOf(uint32_t granule) const {
+  if (granule >= all_from) return kAllSectors;
+  const auto hit = std::ranges::lower_bound(granules, granule, {}, &PointHit::granule);
+  return hit != granules.end() && hit->granule == granule ? hit->sectors : 0;
 }
 
 }  // namespace lamella

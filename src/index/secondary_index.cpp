@@ -5,7 +5,7 @@
 namespace lamella {
 namespace {
 
-GranuleRanges SearchIndex(RecordReader reader, const IndexProbe& probe) {
+GranuleRanges SearchIndex(RecordReader& reader, const IndexProbe& probe) {
   switch (reader.descriptor().type) {
     case IndexType::kMinMax:
       return LookUpMinMax(reader, probe);
@@ -21,20 +21,32 @@ GranuleRanges SearchIndex(RecordReader reader, const IndexProbe& probe) {
   throw DamagedData("an index has an unknown type");
 }
 
-}  // namespace
-
-std::optional<GranuleRanges> SecondaryIndex::Lookup(const IndexProbe& probe, IoContext& io) const {
-  if (descriptor().format_version != kIndexFormatVersion) return std::nullopt;
+template <class Found>
+std::optional<Found> TrySearch(Found (*search)(RecordReader&, const IndexProbe&), const IndexFile& file,
+                               const IndexProbe& probe, IoContext& io) {
+  if (file.descriptor().format_version != kIndexFormatVersion) return std::nullopt;
   for (bool may_retry = true;; may_retry = false) {
     try {
-      return SearchIndex(RecordReader(file_, io), probe);
+      RecordReader reader(file, io);
+      return search(reader, probe);
     } catch (const DamagedData&) {
       // The damage may be in a cache's copy only.
-      if (!may_retry || !file_.Forget()) return std::nullopt;
+      if (!may_retry || !file.Forget()) return std::nullopt;
     } catch (const IoError&) {
       return std::nullopt;
     }
   }
+}
+
+}  // namespace
+
+std::optional<GranuleRanges> SecondaryIndex::Lookup(const IndexProbe& probe, IoContext& io) const {
+  return TrySearch(SearchIndex, file_, probe, io);
+}
+
+std::optional<PointHits> SecondaryIndex::Locate(const IndexProbe& probe, IoContext& io) const {
+  if (descriptor().type != IndexType::kGlobalPoint) return std::nullopt;
+  return TrySearch(FindPointHits, file_, probe, io);
 }
 
 std::unique_ptr<IndexBuilder> MakeIndexBuilder(const IndexSpec& spec, double tablet_fpp, Store& store,

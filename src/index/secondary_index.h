@@ -7,12 +7,14 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "column/column.h"
 #include "index/granule_range.h"
 #include "index/index_descriptor.h"
 #include "index/index_file.h"
 #include "index/index_spec.h"
+#include "index/sectors.h"
 #include "store/store.h"
 
 namespace lamella {
@@ -44,6 +46,21 @@ class IndexBuilder {
 std::unique_ptr<IndexBuilder> MakeIndexBuilder(const IndexSpec& spec, double tablet_fpp, Store& store,
                                                std::string path);
 
+struct PointHit {
+  uint32_t granule = 0;
+  Sectors sectors = 0;
+};
+
+/// Where a global point index may hold a probe's values.
+struct PointHits {
+  Sectors SectorsOf(uint32_t granule) const;
+
+  /// Ascending.
+  std::vector<PointHit> granules;
+  /// Any granule from this one on may hold them anywhere.
+  uint32_t all_from = UINT32_MAX;
+};
+
 /// One index of one part. It reads and checks only the records that a lookup needs, and keeps them while a process-wide
 /// budget lasts. Thread-safe.
 class SecondaryIndex {
@@ -58,6 +75,8 @@ class SecondaryIndex {
   /// The granules that may pass the probe's test, which must be `usable()`. Empty if the file is missing, damaged or of
   /// a newer format.
   std::optional<GranuleRanges> Lookup(const IndexProbe& probe, IoContext& io) const;
+  /// The same in more detail, for a global point index.
+  std::optional<PointHits> Locate(const IndexProbe& probe, IoContext& io) const;
 
  private:
   IndexFile file_;

@@ -10,8 +10,9 @@ namespace {
 
 constexpr uint64_t kPageBytes = 4096;
 constexpr uint64_t kSmallestPagedBlock = uint64_t{32} << 10;
-/// The calls that read one row take about as long as copying and checking this many bytes.
-constexpr uint64_t kRowCostBytes = uint64_t{16} << 10;
+/// The calls that open a block, or read one run of its rows, take about as long as copying and checking this many
+/// bytes.
+constexpr uint64_t kCallCostBytes = uint64_t{16} << 10;
 
 uint64_t CountPages(uint64_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes; }
 
@@ -76,10 +77,20 @@ class Pages {
   std::vector<bool> loaded_;
 };
 
+/// Calls `visit(begin, end)` for each run of adjacent rows, until it returns false.
+template <class Visit>
+void ForEachRun(Rows rows, const Visit& visit) {
+  for (uint32_t first = 0, next = 0; first < rows.count; first = next) {
+    next = rows.is_run() ? rows.count : first + 1;
+    while (next < rows.count && rows[next] == rows[next - 1] + 1) ++next;
+    if (!visit(rows[first], rows[next - 1] + 1)) return;
+  }
+}
+
 class PagedBlock final : public Block {
  public:
   PagedBlock(const ColumnData& column, uint32_t granule, uint32_t rows, IoContext& io)
-      : kind_(column.kind),
+      : rows_(rows),
         pages_(column.file, column.Mark(granule), io),
         load_([this](std::string_view bytes) { pages_.Load(bytes); }),
         block_(column.Open(pages_.block(), rows, load_)) {}
@@ -87,32 +98,28 @@ class PagedBlock final : public Block {
   PagedBlock& operator=(const PagedBlock&) = delete;
 
   void Decode(Rows rows, Column& out) const override {
-    if (AreFew(rows)) {
-      block_->LoadRows(rows, load_);
-    } else {
-      load_(pages_.block().view());
-    }
+    Load(rows);
     block_->Decode(rows, out);
   }
 
   size_t Filter(BlockFilter& filter, Selection& selection) const override {
-    if (!AreFew(selection.rows())) {
-      load_(pages_.block().view());
-      return block_->Filter(filter, selection);
-    }
-    Column values(kind_);
-    Decode(selection.rows(), values);
-    selection.KeepIf([&](uint32_t at, uint32_t) { return filter.test().PassesRow(values, at); });
-    return values.size();
+    Load(selection.rows());
+    return block_->Filter(filter, selection);
   }
 
   std::string_view encoding() const override { return block_->encoding(); }
   size_t memory_bytes() const override { return block_->memory_bytes(); }
 
  private:
-  bool AreFew(Rows rows) const { return PagesPayOff(pages_.block().size(), rows.count); }
+  void Load(Rows rows) const {
+    if (!PagesPayOff(pages_.block().size(), rows_, rows)) return load_(pages_.block().view());
+    ForEachRun(rows, [&](uint32_t begin, uint32_t end) {
+      block_->LoadRows(begin, end, load_);
+      return true;
+    });
+  }
 
-  Kind kind_;
+  uint32_t rows_;
   Pages pages_;
   LoadBytes load_;
   std::shared_ptr<const Block> block_;
@@ -129,13 +136,26 @@ std::string PageChecksums(std::string_view block, uint64_t checksum) {
   return list;
 }
 
-bool PagesPayOff(uint64_t block_bytes, uint32_t rows_wanted) {
-  return block_bytes >= std::max(kSmallestPagedBlock, (uint64_t{rows_wanted} + 1) * kRowCostBytes);
+bool PagesPayOff(uint64_t block_bytes, uint32_t block_rows, Rows wanted) {
+  if (block_bytes < kSmallestPagedBlock) return false;
+  uint64_t cost = kCallCostBytes + block_bytes / block_rows * wanted.count;
+  if (cost > block_bytes) return false;
+  ForEachRun(wanted, [&](uint32_t, uint32_t) { return (cost += kCallCostBytes) <= block_bytes; });
+  return cost <= block_bytes;
 }
 
-Section FirstPages(const Section& mark) {
+std::vector<Section> LikelyPages(const Section& mark, Kind kind, Sectors sectors) {
+  if (mark.size < kSmallestPagedBlock || sectors == kAllSectors) return {mark};
   const uint64_t list_bytes = CountPages(mark.size) * sizeof(uint64_t);
-  return {mark.offset - list_bytes, list_bytes + 3 * kPageBytes};
+  const uint64_t pages_of_header = kind == Kind::kBytes ? 3 : 1;
+  std::vector<Section> likely = {{mark.offset - list_bytes, list_bytes + pages_of_header * kPageBytes}};
+  for (uint32_t sector = 0; sector < kSectors; ++sector) {
+    if ((sectors >> sector & 1) == 0) continue;
+    const uint64_t first = mark.size * sector / kSectors / kPageBytes;
+    const uint64_t end = CountPages(mark.size * (sector + 1) / kSectors);
+    likely.push_back({mark.offset + first * kPageBytes, (end - first) * kPageBytes});
+  }
+  return likely;
 }
 
 std::shared_ptr<const Block> OpenPagedBlock(const ColumnData& column, uint32_t granule, uint32_t rows, IoContext& io) {

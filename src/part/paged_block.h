@@ -5,7 +5,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "index/sectors.h"
 #include "part/part_contents.h"
 
 namespace lamella {
@@ -13,11 +15,11 @@ namespace lamella {
 /// What precedes a block in its file; nothing for a small one. `checksum` is that of the whole block.
 std::string PageChecksums(std::string_view block, uint64_t checksum);
 
-/// Whether a block of this size has pages, and reading those of so many rows beats reading it whole.
-bool PagesPayOff(uint64_t block_bytes, uint32_t rows_wanted);
+/// Whether such a block has pages, and reading those of the `wanted` rows beats reading it whole.
+bool PagesPayOff(uint64_t block_bytes, uint32_t block_rows, Rows wanted);
 
-/// The checksums of a block that has pages, and the pages that are likely to hold its header and offsets.
-Section FirstPages(const Section& mark);
+/// A guess at the bytes that opening a block and reading these sectors will take. It includes the offsets of strings.
+std::vector<Section> LikelyPages(const Section& mark, Kind kind, Sectors sectors);
 
 /// A block that reads its pages as calls need them. Unlike others it is one thread's, and must not be used once
 /// `column` or `io` is gone. The block must have pages.

@@ -117,7 +117,7 @@ const ColumnStatistics* Part::statistics(ColumnId column, IoContext& io) const {
 }
 
 std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, IoContext& io,
-                                             uint32_t rows_wanted) const {
+                                             std::optional<Rows> wanted) const {
   ColumnData* data = contents_->Data(info_, column, io);
   if (data == nullptr) return nullptr;
   const Section mark = data->Mark(granule);
@@ -125,7 +125,7 @@ std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, 
   if (auto cached = data->cached.Find(granule)) return cached;
   const uint32_t rows = meta(io).GranuleRows(granule);
   const bool is_cheap_to_read = !store().is_remote() && mark.size >= kSmallestRereadBlock;
-  const bool in_part = is_cheap_to_read && rows_wanted < rows && PagesPayOff(mark.size, rows_wanted);
+  const bool in_part = is_cheap_to_read && wanted && PagesPayOff(mark.size, rows, *wanted);
   const bool keep = io.fill_cache && (!is_cheap_to_read || data->cached.HasEarnedItsPlace(granule, in_part));
   if (in_part && !keep) return OpenPagedBlock(*data, granule, rows, io);
   auto block = data->Open(data->file.Read(mark, FileClass::kData, io), rows);
@@ -133,12 +133,12 @@ std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, 
   return block;
 }
 
-void Part::ReadAhead(ColumnId column, uint32_t granule, bool whole, IoContext& io) const {
+void Part::ReadAhead(ColumnId column, uint32_t granule, Sectors sectors, IoContext& io) const {
   ColumnData* data = contents_->Data(info_, column, io);
   if (data == nullptr || data->cached.Find(granule)) return;
-  const Section mark = data->Mark(granule);
-  const Section wanted = whole || !PagesPayOff(mark.size, 1) ? mark : FirstPages(mark);
-  store().ReadAhead(data->file.path(), wanted.offset, wanted.size);
+  for (const Section& wanted : LikelyPages(data->Mark(granule), data->kind, sectors)) {
+    store().ReadAhead(data->file.path(), wanted.offset, wanted.size);
+  }
 }
 
 void Part::Prefetch(std::span<const ColumnId> columns, std::span<const uint32_t> granules, IoContext& io) const {

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "encoding/block.h"
 #include "index/index_spec.h"
+#include "index/sectors.h"
 #include "part/part_info.h"
 #include "part/part_meta.h"
 #include "store/store.h"
@@ -52,12 +54,12 @@ class Part {
   /// Through the block cache, and counted in `IoContext::bytes_read`. Null if the part lacks the column. If few rows
   /// are wanted, the block may read the rest only when asked: it is then one thread's, and needs this part and `io`.
   std::shared_ptr<const Block> ReadBlock(ColumnId column, uint32_t granule, IoContext& io,
-                                         uint32_t rows_wanted = UINT32_MAX) const;
+                                         std::optional<Rows> wanted = std::nullopt) const;
   /// On a remote store, fetches these blocks in a few parallel requests, so that `ReadBlock` finds them. `granules`
   /// ascend. Columns that the part lacks are ignored.
   void Prefetch(std::span<const ColumnId> columns, std::span<const uint32_t> granules, IoContext& io) const;
-  /// Has a local store start reading a block that is not cached: all of it, or what finding a few rows takes.
-  void ReadAhead(ColumnId column, uint32_t granule, bool whole, IoContext& io) const;
+  /// Has a local store start reading the header and these sectors of a block that is not cached.
+  void ReadAhead(ColumnId column, uint32_t granule, Sectors sectors, IoContext& io) const;
 
  private:
   friend class SequentialReader;

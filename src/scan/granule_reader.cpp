@@ -1,6 +1,7 @@
 #include "scan/granule_reader.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "table/row_mask.h"
 
@@ -30,6 +31,16 @@ void GranuleReader::Open(GranuleTask task) {
 
 void GranuleReader::SelectLive(Selection& selection) {
   selection.SelectAll(rows_);
+  if (task_.sectors != kAllSectors) {
+    uint32_t count = 0;
+    for (uint32_t sector = 0; sector < kSectors; ++sector) {
+      if ((task_.sectors >> sector & 1) == 0) continue;
+      const Rows rows = RowsOfSector(rows_, sector);
+      std::iota(selection.list() + count, selection.list() + count + rows.count, rows.first);
+      count += rows.count;
+    }
+    selection.Narrow(count);
+  }
   const RowMask* deleted = table_.parts[task_.part].Deleted(io_);
   if (deleted == nullptr || !deleted->AnyIn(first_row_, first_row_ + rows_)) return;
   selection.KeepIf([&](uint32_t, uint32_t row) { return !deleted->Contains(first_row_ + row); });
@@ -63,7 +74,7 @@ Verdict GranuleReader::Judge(const Condition& condition) {
 }
 
 template <class Use>
-void GranuleReader::UseBlock(Slot& slot, uint32_t rows, const Use& use) {
+void GranuleReader::UseBlock(Slot& slot, Rows rows, const Use& use) {
   if (slot.block_visit != visit_) {
     slot.block = ReadColumnBlock(*part_, *slot.schema, task_.granule, io_, rows);
     slot.block_visit = visit_;
@@ -76,12 +87,12 @@ void GranuleReader::UseBlock(Slot& slot, uint32_t rows, const Use& use) {
 }
 
 void GranuleReader::Filter(ColumnId column, BlockFilter& filter, Selection& selection) {
-  UseBlock(SlotOf(column), selection.size(),
+  UseBlock(SlotOf(column), selection.rows(),
            [&](const Block& block) { values_decoded_ += block.Filter(filter, selection); });
 }
 
 void GranuleReader::Decode(Slot& slot, Rows rows, Column& out) {
-  UseBlock(slot, rows.count, [&](const Block& block) { block.Decode(rows, out); });
+  UseBlock(slot, rows, [&](const Block& block) { block.Decode(rows, out); });
   values_decoded_ += rows.count;
 }
 

@@ -6,6 +6,7 @@
 
 #include "encoding/block.h"
 #include "index/granule_bounds.h"
+#include "index/sectors.h"
 #include "scan/scan_request.h"
 
 namespace lamella {
@@ -17,6 +18,8 @@ struct GranuleTask {
   uint32_t granule = 0;
   /// Every conjunct is known to be true of every row.
   bool whole = false;
+  /// No row outside these can pass.
+  Sectors sectors = kAllSectors;
 };
 
 /// One thread's view of one granule at a time. Each block is fetched once and each value decoded once, provided that
@@ -29,7 +32,7 @@ class GranuleReader {
   void Open(GranuleTask task);
   uint32_t granule() const { return task_.granule; }
   uint32_t rows() const { return rows_; }
-  /// The rows that are not deleted.
+  /// The rows of the task's sectors that are not deleted.
   void SelectLive(Selection& selection);
 
   /// Null if the part has none.
@@ -62,9 +65,9 @@ class GranuleReader {
   };
 
   Slot& SlotOf(ColumnId column);
-  /// Calls `use(block)` for so many rows, and adds the file's name to any damage that it finds.
+  /// Calls `use(block)` for these rows, and adds the file's name to any damage that it finds.
   template <class Use>
-  void UseBlock(Slot& slot, uint32_t rows, const Use& use);
+  void UseBlock(Slot& slot, Rows rows, const Use& use);
   void Decode(Slot& slot, Rows rows, Column& out);
   void Compute(ColumnId column, Slot& slot, const Selection& selection);
   void AppendDecoded(const Slot& slot, Rows rows, Column& out);

@@ -20,7 +20,7 @@ void ReadAhead::BeforeMorsel(const TableScan::Morsel& morsel) {
     if (scan_.IsPrunedLate(index) || (task.whole && request.summarise)) continue;
     if (!task.whole && !request.plan.steps.empty()) {
       for (const ColumnId column : request.plan.steps.front().new_columns) {
-        scan_.table().parts[task.part].part->ReadAhead(column, task.granule, true, scan_.io());
+        scan_.table().parts[task.part].part->ReadAhead(column, task.granule, task.sectors, scan_.io());
       }
     }
     if (mostly_output) AskForOutputs(task);
@@ -36,8 +36,8 @@ void ReadAhead::AskForOutputs(GranuleTask task) {
   const ScanRequest& request = scan_.request();
   for (size_t i = 0; i < request.outputs.size(); ++i) {
     if (request.extremes.contains(i)) continue;
-    scan_.table().parts[task.part].part->ReadAhead(request.outputs[i], task.granule, task.whole && !request.top_n,
-                                                   scan_.io());
+    scan_.table().parts[task.part].part->ReadAhead(request.outputs[i], task.granule,
+                                                   task.whole && !request.top_n ? kAllSectors : 0, scan_.io());
   }
 }
 

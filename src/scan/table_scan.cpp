@@ -5,6 +5,7 @@
 
 #include "plan/runtime_filter.h"
 #include "scan/scan_worker.h"
+#include "scan/task_sectors.h"
 #include "table/final.h"
 
 namespace lamella {
@@ -56,6 +57,7 @@ TableScan::TableScan(std::shared_ptr<const ScanRequest> request, size_t threads,
         tasks_.push_back({part, granule, range.whole});
     }
   }
+  if (request_->prune.use_point_index) NarrowToSectors(*table_, condition, tasks_, io_);
   if (request_->final && !tasks_.empty()) ResolveReplacedRows(condition);
   if (request_->top_n) {
     GranuleReader reader(*request_, *table_, io_);

@@ -32,8 +32,8 @@ void Table::NumberTablets() {
 }
 
 std::shared_ptr<const Block> ReadColumnBlock(const Part& part, const ColumnSchema& column, uint32_t granule,
-                                             IoContext& io, uint32_t rows_wanted) {
-  auto block = part.ReadBlock(column.id, granule, io, rows_wanted);
+                                             IoContext& io, std::optional<Rows> wanted) {
+  auto block = part.ReadBlock(column.id, granule, io, wanted);
   return block ? block : ConstantBlock(column.kind, column.fill);
 }
 

@@ -78,7 +78,7 @@ constexpr uint64_t RowOfRowId(int64_t id) { return static_cast<uint64_t>(id) & (
 
 /// The column's `fill` if the part lacks it. That is wrong for a hidden column: check the part's metadata first.
 std::shared_ptr<const Block> ReadColumnBlock(const Part& part, const ColumnSchema& column, uint32_t granule,
-                                             IoContext& io, uint32_t rows_wanted = UINT32_MAX);
+                                             IoContext& io, std::optional<Rows> wanted = std::nullopt);
 
 /// A file that a snapshot needs was cleaned up, because the snapshot is older than the grace period.
 class SnapshotExpired : public FileNotFound {

@@ -44,6 +44,7 @@ CONTENTS = {
     "spread": ENCODED,
     "zordered": ENCODED,
     "forced": f"SELECT symbols, symbols, symbols FROM ({ENCODED})",
+    "paged": "SELECT i, md5(i::VARCHAR) FROM range(2100) r(i)",
     "replacing FINAL": "VALUES (1, 2, 0, 'second'), (2, 1, 0, 'last')",
     "other.seen": "VALUES (2)",
 }
@@ -61,6 +62,9 @@ def write(folder):
             CREATE TABLE forced (a String CODEC(LZ4), b String CODEC(ZSTD(3)), c String CODEC(NONE))
             ENGINE = MergeTree ORDER BY tuple() SETTINGS force_codecs = 1, min_bytes_for_wide_part = 0;
             INSERT INTO forced {CONTENTS["forced"]};
+            CREATE TABLE paged (id Int32, trace String, INDEX i_sectors (trace) USING GLOBAL_POINT)
+            ENGINE = MergeTree ORDER BY id;
+            INSERT INTO paged {CONTENTS["paged"]};
             CREATE TABLE replacing (id Int32, version Int32, gone UInt8, note String)
             ENGINE = ReplacingMergeTree(version, gone) ORDER BY id;
             INSERT INTO replacing VALUES (1, 2, 0, 'second'), (2, 1, 0, 'first'), (3, 1, 0, 'first');

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fixture import CONTENTS, FIXTURES
-from support import assert_same_rows, connect, last_scan, rows
+from support import assert_same_rows, connect, last_scan, last_steps, rows
 
 ARCHIVES = sorted(FIXTURES.glob("format-*.zip"))
 
@@ -51,6 +51,11 @@ def test_every_row_is_there_also_after_a_merge(released, plain):
 def test_every_index_still_finds_its_row(released, table, where):
     assert rows(released, f"SELECT delta FROM {table} WHERE {where}") == [(250,)]
     assert (last_scan(released).granules_read, last_scan(released).degraded) == (1, 0)
+
+
+def test_a_point_index_still_finds_the_sector_of_a_paged_block(released):
+    assert rows(released, "SELECT id FROM paged WHERE trace = md5('1050')") == [(1050,)]
+    assert last_steps(released)[0].rows_in == 2100 * 5 // 8 - 2100 * 4 // 8
 
 
 def test_it_holds_every_encoding(released):

@@ -132,15 +132,25 @@ TEST_P(Conformance, AsksForEveryByteThatARowNeeds) {
     for (uint32_t round = 0; round < 20; ++round) {
       LazyBytes lazy(encoded.stored[0]);
       const auto block = OpenBlock(sample.kind, lazy.bytes, kRows, encoded.codebook, lazy.load);
-      const std::array<uint32_t, 3> some = {round, 100 + static_cast<uint32_t>(dice.Below(4000)), kRows - 1 - round};
       Column out(sample.kind);
-      for (const Rows rows : {Rows::List(some.data(), some.size()), Rows::Run(some[1] + 100, 9)}) {
-        block->LoadRows(rows, lazy.load);
+      for (const Rows rows : {Rows::Run(round, 1), Rows::Run(dice.Below(4000), 70), Rows::Run(kRows - 1 - round, 1)}) {
+        block->LoadRows(rows.first, rows.first + rows.count, lazy.load);
         ExpectDecodes(*block, granules[0], rows, out);
       }
       if (std::set<std::string_view>{"bit_packed", "plain", "nibbles", "symbols"}.contains(block->encoding())) {
         EXPECT_LT(lazy.loaded, 4000 + lazy.bytes.size() / 20) << block->encoding();
       }
+      const auto first = static_cast<uint32_t>(dice.Below(2000));
+      block->LoadRows(first, first + 3000, lazy.load);
+      Selection selection;
+      selection.SelectAll(kRows);
+      selection.KeepIf([&](uint32_t, uint32_t row) { return row - first < 3000; });
+      const ValueTest test = RandomTest(granules[0], dice);
+      Selection expected = selection;
+      expected.KeepIf([&](uint32_t, uint32_t row) { return test.PassesRow(granules[0], row); });
+      BlockFilter filter(test);
+      block->Filter(filter, selection);
+      ASSERT_EQ(Listed(selection.rows()), Listed(expected.rows())) << block->encoding();
     }
   }
 }
@@ -168,8 +178,8 @@ TEST_P(Conformance, WrongBytesAreRefusedOrHarmless) {
         const Buffer damaged = damage(stored);
         const auto block = OpenBlock(sample.kind, damaged, kRows, codebook);
         LazyBytes lazy(damaged);
-        OpenBlock(sample.kind, lazy.bytes, kRows, codebook, lazy.load)
-            ->LoadRows(Rows::Run(dice.Below(kRows), 1), lazy.load);
+        const auto row = static_cast<uint32_t>(dice.Below(kRows));
+        OpenBlock(sample.kind, lazy.bytes, kRows, codebook, lazy.load)->LoadRows(row, row + 1, lazy.load);
         Selection selection;
         selection.SelectAll(kRows);
         BlockFilter filter(RandomTest(granules[0], dice));

@@ -195,6 +195,28 @@ TEST(PointIndex, ListsEveryGranuleOfARepeatedValue) {
   EXPECT_LT(built.descriptor.bytes, 2 * 90 * 50);
 }
 
+TEST(PointIndex, NamesTheSectorsOfEachValue) {
+  // Granule 1 has 2,051 rows, so its sectors differ in size, and the last has fewer rows than sectors.
+  const std::array<int64_t, 3> rows = {4096, 2051, 3};
+  BuiltIndex built({.type = IndexType::kGlobalPoint}, 3, [&](int64_t g) { return ColumnOfNumbers(0, rows[g]); });
+  for (uint32_t row = 0; row < 4096; ++row) {
+    const auto hits = built.index->Locate(IndexProbe(built.spec, Among({row})), built.io);
+    ASSERT_TRUE(hits);
+    for (uint32_t granule = 0; granule < rows.size(); ++granule) {
+      Sectors expected = 0;
+      for (uint32_t sector = 0; sector < kSectors; ++sector) {
+        const Rows within = RowsOfSector(rows[granule], sector);
+        if (row - within.first < within.count) expected |= 1U << sector;
+      }
+      ASSERT_EQ(std::popcount(expected), row < rows[granule] ? 1 : 0);
+      ASSERT_EQ(hits->SectorsOf(granule), expected) << row;
+    }
+  }
+  EXPECT_EQ(built.index->Locate(IndexProbe(built.spec, Among({0, 4095})), built.io).value_or(PointHits()).SectorsOf(0),
+            0x81);
+  EXPECT_EQ(built.Find(Among({3000})), (GranuleRanges{{0, 1}}));
+}
+
 TEST(PointIndex, SegmentsShareTheBudget) {
   const IndexSpec spec{.type = IndexType::kGlobalPoint};
   const auto store = std::make_shared<FaultyStore>();

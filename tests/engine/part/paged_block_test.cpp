@@ -55,7 +55,7 @@ class PagedBlockTest : public testing::Test {
 
 TEST_F(PagedBlockTest, ARowCostsAFewPagesAndTheRestComesOnDemand) {
   const Part part(store_, info_);
-  const auto block = part.ReadBlock(0, 1, io_, 1);
+  const auto block = part.ReadBlock(0, 1, io_, Rows::Run(0, 1));
   ExpectRows(*block, 1, Rows::Run(1500, 1));
   EXPECT_LT(store_->data_bytes, 17000);
 
@@ -74,9 +74,10 @@ TEST_F(PagedBlockTest, ARowCostsAFewPagesAndTheRestComesOnDemand) {
 
 TEST_F(PagedBlockTest, ABlockThatIsWantedOftenIsCached) {
   const Part part(store_, info_);
-  for (uint32_t row = 0; row < 20; ++row) ExpectRows(*part.ReadBlock(0, 0, io_, 1), 0, Rows::Run(row * 99, 1));
+  for (uint32_t row = 0; row < 20; ++row)
+    ExpectRows(*part.ReadBlock(0, 0, io_, Rows::Run(0, 1)), 0, Rows::Run(row * 99, 1));
   store_->data_bytes = 0;
-  ExpectRows(*part.ReadBlock(0, 0, io_, 1), 0, Rows::Run(1234, 1));
+  ExpectRows(*part.ReadBlock(0, 0, io_, Rows::Run(0, 1)), 0, Rows::Run(1234, 1));
   EXPECT_EQ(store_->data_bytes, 0);
 }
 
@@ -90,7 +91,7 @@ TEST_F(PagedBlockTest, DamageIsNeverARow) {
     const Part part(store_, info_);
     try {
       for (const uint32_t granule : {0, 1}) {
-        const auto block = part.ReadBlock(0, granule, io_, 1);
+        const auto block = part.ReadBlock(0, granule, io_, Rows::Run(0, 1));
         for (uint32_t row = 0; row < kGranuleRows; row += 9) ExpectRows(*block, granule, Rows::Run(row, 1));
       }
     } catch (const DamagedData& error) {

@@ -1,0 +1,54 @@
+#include "scan/task_sectors.h"
+
+#include <algorithm>
+
+#include "index/index_probe.h"
+#include "index/secondary_index.h"
+
+namespace lamella {
+namespace {
+
+/// With more values for each granule, few sectors would go.
+constexpr size_t kMostValuesForTask = 4;
+
+size_t CountRanges(const ValueTest& test) {
+  if (const auto* numbers = test.As<NumberSet>()) return numbers->ranges().size();
+  const auto* strings = test.As<StringSet>();
+  return strings != nullptr ? strings->ranges().size() : 1;
+}
+
+void NarrowByIndex(const Table& table, IndexId id, const IndexProbe& probe, std::span<GranuleTask> tasks,
+                   IoContext& io) {
+  for (auto first = tasks.begin(), end = first; first != tasks.end(); first = end) {
+    end = std::find_if(first, tasks.end(), [&](GranuleTask task) { return task.part != first->part; });
+    const Part& part = *table.parts[first->part].part;
+    const SecondaryIndex* index = part.index(id);
+    if (index == nullptr || index->descriptor().granules != part.info().granules) continue;
+    const uint64_t rows = part.info().rows / part.info().granules * (end - first);
+    if (!probe.IsWorthwhile(index->descriptor(), rows)) continue;
+    if (const std::optional<PointHits> hits = index->Locate(probe, io)) {
+      for (GranuleTask& task : std::span(first, end)) task.sectors &= hits->SectorsOf(task.granule);
+    }
+  }
+}
+
+}  // namespace
+
+void NarrowToSectors(const Table& table, const Condition& condition, std::span<GranuleTask> tasks, IoContext& io) {
+  // A remote block comes whole, whichever rows are wanted.
+  if (tasks.empty() || table.parts.front().part->store().is_remote()) return;
+  if (condition.op() == Condition::Op::kAnd) {
+    for (const Condition& child : condition.children()) NarrowToSectors(table, child, tasks, io);
+  }
+  if (condition.op() != Condition::Op::kTest || CountRanges(condition.test()) > kMostValuesForTask * tasks.size())
+    return;
+  for (const IndexSpec& spec : table.schema->indexes) {
+    if (spec.type != IndexType::kGlobalPoint || spec.column != condition.column() ||
+        spec.kind != condition.test().kind())
+      continue;
+    const IndexProbe probe(spec, condition.test());
+    if (probe.usable()) NarrowByIndex(table, spec.id, probe, tasks, io);
+  }
+}
+
+}  // namespace lamella
