@@ -24,6 +24,7 @@ def _parse() -> argparse.Namespace:
     add("--queries", nargs="+", choices=list(QUERIES), default=list(QUERIES), metavar="NAME", help="default: all 16")
     add("--engines", nargs="+", choices=list(ENGINES), default=list(ENGINES), help="default: all")
     add("--reload", nargs="*", choices=list(ENGINES), default=["lamella"], help="copies to remake (default: lamella)")
+    add("--cache-files", action="store_true", help="read all engines' files into the system's cache before each query")
     add("--tpch-scale", type=float, default=1, help="default: %(default)s")
     add("--cache", type=Path, default=CACHE, help="where the peers' copies are kept (default: %(default)s)")
     add("--output", type=Path, default=Path("build/bench"), help="for results.json, needle.svg and Lamella's copies")
@@ -47,7 +48,9 @@ def _measure(options: argparse.Namespace, results: dict[str, Any]) -> Iterator[s
         results["load"] = loads
         yield report.loads(loads)
     if "queries" in wanted:
-        results["queries"], results["reads"] = measures.queries(copies, options.engines, options.queries, runs)
+        results["queries"], results["reads"] = measures.queries(
+            copies, options.engines, options.queries, runs, options.cache_files
+        )
         yield report.comparison(f"The needle workload on {rows:,} events, median of {runs}", results["queries"])
         if results["reads"]:
             yield report.reads(results["reads"])

@@ -85,6 +85,15 @@ class Copies:
                     record.write_text(json.dumps(process.load(source)))
         return dict(json.loads(record.read_text()))
 
+    def cache_files(self, name: str) -> None:
+        """Reads the engine's files, so that the system's cache holds them."""
+        buffer = bytearray(1 << 20)
+        for path in self.folder(name).rglob("*"):
+            # An engine may remove a replaced file meanwhile.
+            with contextlib.suppress(FileNotFoundError, IsADirectoryError), path.open("rb", buffering=0) as file:
+                while file.readinto(buffer):
+                    pass
+
     @contextlib.contextmanager
     def open(self, name: str) -> Iterator[Process]:
         with _alone(self.folder(name)), Process(name, self.folder(name)) as process:

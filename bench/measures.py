@@ -54,13 +54,15 @@ def require_same_rows(query: str, answers: dict[str, Answer]) -> None:
             raise AssertionError(f"{name} and {first} disagree on {query}\n{rows[:3]}\n{expected[:3]}")
 
 
-def queries(copies: Copies, engines: list[str], names: list[str], runs: int) -> tuple[Times, Times]:
+def queries(copies: Copies, engines: list[str], names: list[str], runs: int, cache_files: bool) -> tuple[Times, Times]:
     """Each query's time on each engine, and what Lamella read for it."""
     times: Times = {}
     reads: Times = {}
     with contextlib.ExitStack() as stack:
         processes = {engine: stack.enter_context(copies.open(engine)) for engine in engines}
         for name in names:
+            for engine in engines if cache_files else ():
+                copies.cache_files(engine)
             kept: dict[str, list[Answer]] = defaultdict(list)
             for counts, order in turns(engines, runs):
                 query = copies.workload.draw(name)

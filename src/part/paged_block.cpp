@@ -1,6 +1,7 @@
 #include "part/paged_block.h"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "base/hash.h"
@@ -81,8 +82,12 @@ class Pages {
 template <class Visit>
 void ForEachRun(Rows rows, const Visit& visit) {
   for (uint32_t first = 0, next = 0; first < rows.count; first = next) {
-    next = rows.is_run() ? rows.count : first + 1;
-    while (next < rows.count && rows[next] == rows[next - 1] + 1) ++next;
+    // The rows ascend, so once one has fallen out of step with its position, all later ones have.
+    next = first + 1;
+    for (uint32_t step = std::bit_floor(rows.count - first); step > 0; step /= 2) {
+      const uint32_t last = next + step - 1;
+      if (last < rows.count && rows[last] - rows[first] == last - first) next += step;
+    }
     if (!visit(rows[first], rows[next - 1] + 1)) return;
   }
 }

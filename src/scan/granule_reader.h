@@ -30,7 +30,7 @@ class GranuleReader {
       : request_(request), table_(table), io_(io) {}
 
   void Open(GranuleTask task);
-  uint32_t granule() const { return task_.granule; }
+  GranuleTask task() const { return task_; }
   uint32_t rows() const { return rows_; }
   /// The rows of the task's sectors that are not deleted.
   void SelectLive(Selection& selection);

@@ -35,7 +35,7 @@ void ReadAhead::BeforeOutput(GranuleTask task) {
 void ReadAhead::AskForOutputs(GranuleTask task) {
   const ScanRequest& request = scan_.request();
   for (size_t i = 0; i < request.outputs.size(); ++i) {
-    if (request.extremes.contains(i)) continue;
+    if (!scan_.NeedsOutput(i, task)) continue;
     scan_.table().parts[task.part].part->ReadAhead(request.outputs[i], task.granule,
                                                    task.whole && !request.top_n ? kAllSectors : 0, scan_.io());
   }

@@ -155,20 +155,11 @@ void ScanWorker::BeforeOutput(GranuleTask task) {
   read_ahead_.BeforeOutput(task);
 }
 
-bool ScanWorker::IsNeeded(size_t output) {
-  const auto watched = request_.extremes.find(output);
-  if (watched == request_.extremes.end()) return true;
-  const GranuleBounds* bounds = reader_.BoundsOf(request_.outputs[output]);
-  return bounds == nullptr || std::ranges::any_of(watched->second, [&](const auto& extreme) {
-           return extreme->MayChange(*bounds, reader_.granule());
-         });
-}
-
 void ScanWorker::Emit(uint32_t rows) {
   const uint64_t decoded_before = reader_.values_decoded();
   const Rows slice = selection_.rows().Slice(emitted_, rows);
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    if (IsNeeded(i)) {
+    if (scan_.NeedsOutput(i, reader_.task())) {
       reader_.Append(request_.outputs[i], slice, outputs_[i]);
     } else {
       outputs_[i].AppendRepeated(std::nullopt, rows);

@@ -30,8 +30,6 @@ class ScanWorker {
   bool Summarise(uint32_t task);
   void SelectNextWinners();
   void BeforeOutput(GranuleTask task);
-  /// Whether the output's values in the open granule can change the result.
-  bool IsNeeded(size_t output);
   void Emit(uint32_t rows);
 
   TableScan& scan_;

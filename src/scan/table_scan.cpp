@@ -128,6 +128,16 @@ std::optional<TableScan::Morsel> TableScan::Claim() {
   return Morsel{index, begin, std::min(begin + morsel_size_, static_cast<uint32_t>(tasks_.size()))};
 }
 
+bool TableScan::NeedsOutput(size_t output, GranuleTask task) const {
+  const auto watched = request_->extremes.find(output);
+  if (watched == request_->extremes.end()) return true;
+  IoContext uncounted;
+  const GranuleBounds* bounds = table_->parts[task.part].part->bounds(request_->outputs[output], uncounted);
+  return bounds == nullptr || std::ranges::any_of(watched->second, [&](const auto& extreme) {
+           return extreme->MayChange(*bounds, task.granule);
+         });
+}
+
 double TableScan::Progress() const { return morsels_ == 0 ? 1 : static_cast<double>(ended_morsels_) / morsels_; }
 
 void TableScan::Report(ScanCounters& counters, const StepOrder::Order& order) {
