@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/parallel.h"
+#include "scan/summary.h"
 
 namespace lamella {
 namespace {
@@ -39,7 +40,7 @@ void Prefetcher::BeforeMorsel(const TableScan::Morsel& morsel) {
   std::map<uint32_t, std::vector<uint32_t>> by_part;
   for (uint32_t index = morsel.begin; index < end; ++index) {
     const GranuleTask task = scan_.tasks()[index];
-    const bool needed = !scan_.IsPrunedLate(index) && !(task.whole && request.summarise) &&
+    const bool needed = !scan_.IsPrunedLate(index) && !IsLikelySummarised(scan_, task) &&
                         (scan_.top_rows() == nullptr || scan_.top_rows()->MayWin(index));
     if (needed) by_part[task.part].push_back(task.granule);
   }

@@ -8,7 +8,7 @@
 namespace lamella {
 
 /// Asks a remote store for blocks ahead of one worker, so that a row costs few requests however many columns it has.
-/// On a disk it does nothing.
+/// On a disk it does nothing; see `ReadAhead`.
 class Prefetcher {
  public:
   explicit Prefetcher(TableScan& scan);

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -67,6 +68,8 @@ struct ScanRequest {
   /// Only counts, minima and maxima are taken of the outputs. So a granule that matches whole may give two rows from
   /// its metadata, whose weights add up to its rows.
   bool summarise = false;
+  /// The outputs that joins look at on the way there. A granule is summarised only if each has one value in it.
+  std::set<ColumnId> join_keys;
 
   /// By position, the outputs that only these aggregates read. In a granule that can change none of them, such an
   /// output is NULL.

@@ -2,31 +2,12 @@
 
 #include <algorithm>
 
+#include "scan/summary.h"
+
 namespace lamella {
 namespace {
 
 constexpr uint32_t kSummaryRows = 2;
-
-/// The least and greatest value in a granule. Empty unless the bounds give exactly those.
-std::optional<std::pair<NullableScalar, NullableScalar>> ExactExtremes(const GranuleBounds* all_bounds,
-                                                                       uint32_t granule) {
-  using Extremes = std::pair<NullableScalar, NullableScalar>;
-  if (all_bounds == nullptr || !all_bounds->is_exact(granule)) return std::nullopt;
-  const Kind kind = all_bounds->kind();
-  if (kind == Kind::kBytes) {
-    const auto bounds = all_bounds->Strings(granule);
-    if (!bounds.has_values) return Extremes();
-    return Extremes(std::string(bounds.min), std::string(bounds.max.value_or("")));
-  }
-  const auto bounds = all_bounds->Numbers(granule);
-  if (!bounds.has_values) return Extremes();
-  const int64_t max = bounds.max.value_or(kMaxNumber);
-  // Which of the zeros or NaNs is the extreme depends on the rows' order.
-  if (Canonical(kind, bounds.min) != LastEqual(kind, bounds.min) || Canonical(kind, max) != LastEqual(kind, max)) {
-    return std::nullopt;
-  }
-  return Extremes(bounds.min, max);
-}
 
 }  // namespace
 
@@ -112,22 +93,11 @@ void ScanWorker::FilterGranule(uint32_t task) {
 bool ScanWorker::Summarise(uint32_t task) {
   const GranuleTask granule = scan_.tasks()[task];
   if (!granule.whole && !steps_.PassesWhole(reader_)) return false;
-  const int64_t rows = selection_.size();
-  std::vector<std::pair<NullableScalar, NullableScalar>> summary;
-  for (const ColumnId column : request_.outputs) {
-    if (column == kWeightColumn) {
-      summary.emplace_back(rows, int64_t{0});
-      continue;
-    }
-    // A deleted row may have been the extreme.
-    const bool has_bounds = column != kRowIdColumn && selection_.all();
-    auto extremes = has_bounds ? ExactExtremes(reader_.BoundsOf(column), granule.granule) : std::nullopt;
-    if (!extremes) return false;
-    summary.push_back(std::move(*extremes));
-  }
+  const auto summary = SummaryOf(request_, *scan_.table().parts[granule.part].part, granule.granule, selection_.size());
+  if (!summary) return false;
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    outputs_[i].Append(summary[i].first);
-    outputs_[i].Append(summary[i].second);
+    outputs_[i].Append((*summary)[i].first);
+    outputs_[i].Append((*summary)[i].second);
   }
   batch_rows_ += kSummaryRows;
   const StepCounters passed{selection_.size(), selection_.size(), 0};

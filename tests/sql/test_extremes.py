@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import assert_same_rows, connect, connect_plain, last_steps
+from support import assert_same_rows, connect, connect_plain, last_scan, last_steps
 
 ROWS = 200_000
 # The greatest and least values of all come early and lie in shop 0, which has no partner in `shops`.
@@ -81,6 +81,32 @@ def test_most_values_are_not_decoded(con, reference, aggregates, source):
 )
 def test_a_column_that_anything_else_uses_keeps_its_values(con, reference, query):
     assert_same_rows(con, reference, query)
+
+
+@pytest.mark.parametrize(
+    ("source", "most_granules"),
+    [
+        ("sorted JOIN shops USING (shop)", 70),
+        ("sorted SEMI JOIN shops USING (shop)", 70),
+        ("sorted JOIN shops USING (shop) LEFT JOIN shops other ON sorted.shop = other.rank % 7", 70),
+        ("sorted JOIN shops USING (shop) JOIN shops other ON sorted.shop = other.shop + 3 WHERE other.rank > 9", 70),
+        ("sorted JOIN shops USING (shop) ANTI JOIN shops other ON sorted.shop = other.rank * 2", 70),
+        ("sorted JOIN shops ON sorted.shop IS NOT DISTINCT FROM nullif(shops.shop, 30)", None),
+        ("sorted JOIN shops ON sorted.shop = shops.shop AND lot < rank", None),
+        ("sorted JOIN shops USING (shop) JOIN shops other ON lot = other.rank", None),
+        ("sorted RIGHT JOIN shops ON sorted.shop = shops.shop + 40", None),
+        ("sorted JOIN shops USING (shop) WHERE lot < 9", None),
+    ],
+)
+def test_a_granule_of_one_key_passes_a_join_as_its_summary(con, reference, source, most_granules):
+    """Each shop fills some 31 granules, and has two partners."""
+    for each, engine in ((con, "ENGINE = MergeTree ORDER BY shop SETTINGS index_granularity = 128"), (reference, "")):
+        each.execute(
+            f"CREATE TABLE IF NOT EXISTS sorted {engine} AS SELECT * REPLACE (nullif(shop, 49) AS shop) FROM t"
+        )
+    for aggregates in ("count(*)", "min(word), count(*), max(n), max(sorted.shop)"):
+        assert_same_rows(con, reference, f"SELECT {aggregates} FROM {source}")
+        assert most_granules is None or last_scan(con, "sorted").granules_read <= most_granules
 
 
 def test_a_prepared_statement_starts_afresh(con, reference):

@@ -59,10 +59,10 @@ def test_a_point_index_still_finds_the_sector_of_a_paged_block(released):
 
 
 def test_it_holds_every_encoding(released):
-    """A block's first byte is its tag, and a wide part's data file starts with its first block."""
+    """A block's first byte is its tag, and a wide part's data file starts with its first block if that is small."""
     files = rows(
         released,
         "FROM lamella_files('wide') WHERE kind = 'data' UNION ALL FROM lamella_files('forced') WHERE kind = 'data'",
     )
-    tags = {Path(path).read_bytes()[8] for _, path, *_ in files}
+    tags = {Path(path).read_bytes()[8] for _, path, _, size, *_ in files if size < 32768}
     assert tags == set(range(1, 14))

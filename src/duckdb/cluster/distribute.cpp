@@ -3,7 +3,7 @@
 #include "adapter/cluster/fragment.h"
 #include "adapter/cluster/remote_scan.h"
 #include "adapter/optimizer/plan_walk.h"
-#include "adapter/optimizer/scan_hints.h"
+#include "adapter/optimizer/summaries.h"
 #include "duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp"
 #include "duckdb/function/function_binder.hpp"
 #include "duckdb/function/scalar/generic_common.hpp"

@@ -3,7 +3,6 @@
 #include "adapter/optimizer/plan_walk.h"
 #include "adapter/values.h"
 #include "duckdb/planner/column_binding_map.hpp"
-#include "duckdb/planner/logical_operator_visitor.hpp"
 #include "duckdb/planner/operator/logical_aggregate.hpp"
 
 namespace lamella::adapter {
@@ -53,15 +52,6 @@ std::shared_ptr<RunningExtreme> Watch(BoundAggregateExpression& aggregate) {
   callbacks.update = UpdateAndReport;
   if (callbacks.cluster_update != nullptr) callbacks.cluster_update = UpdateRunsAndReport;
   return extreme;
-}
-
-size_t CountUses(LogicalOperator& op, ColumnBinding binding) {
-  size_t uses = 0;
-  LogicalOperatorVisitor::EnumerateExpressions(op, [&](unique_ptr<Expression>* expression) {
-    ExpressionIterator::VisitExpression<BoundColumnRefExpression>(
-        **expression, [&](const BoundColumnRefExpression& column) { uses += column.Binding() == binding ? 1 : 0; });
-  });
-  return uses;
 }
 
 struct ScanOutput {

@@ -1,7 +1,6 @@
 #include "adapter/optimizer/key_targets.h"
 
 #include "adapter/scan/request.h"
-#include "duckdb/planner/logical_operator_visitor.hpp"
 #include "duckdb/planner/operator/logical_aggregate.hpp"
 #include "duckdb/planner/operator/logical_distinct.hpp"
 
@@ -13,12 +12,6 @@ bool ListsColumn(const vector<unique_ptr<Expression>>& expressions, ColumnBindin
     const BoundColumnRefExpression* column = AsColumnRef(*expression);
     return column != nullptr && column->Binding() == binding;
   });
-}
-
-bool ComputesVolatile(LogicalOperator& op) {
-  bool found = false;
-  LogicalOperatorVisitor::EnumerateExpressions(op, [&](auto* expression) { found |= (*expression)->IsVolatile(); });
-  return found;
 }
 
 /// Null unless the key is a column, perhaps under casts that lose nothing.

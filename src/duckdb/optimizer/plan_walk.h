@@ -3,6 +3,7 @@
 
 #include "adapter/condition/expressions.h"
 #include "adapter/scan/bind_data.h"
+#include "duckdb/planner/logical_operator_visitor.hpp"
 
 namespace lamella::adapter {
 
@@ -16,6 +17,22 @@ void ForEachOperator(unique_ptr<LogicalOperator>& op, const Visit& visit) {
 template <class Holds>
 bool AnyOperator(LogicalOperator& op, const Holds& holds) {
   return holds(op) || std::ranges::any_of(op.children, [&](const auto& child) { return AnyOperator(*child, holds); });
+}
+
+inline bool ComputesVolatile(LogicalOperator& op) {
+  bool found = false;
+  LogicalOperatorVisitor::EnumerateExpressions(op, [&](auto* expression) { found |= (*expression)->IsVolatile(); });
+  return found;
+}
+
+/// How often `op`'s own expressions refer to `binding`.
+inline size_t CountUses(LogicalOperator& op, ColumnBinding binding) {
+  size_t uses = 0;
+  LogicalOperatorVisitor::EnumerateExpressions(op, [&](unique_ptr<Expression>* expression) {
+    ExpressionIterator::VisitExpression<BoundColumnRefExpression>(
+        **expression, [&](const BoundColumnRefExpression& column) { uses += column.Binding() == binding ? 1 : 0; });
+  });
+  return uses;
 }
 
 /// Null unless `op` is a projection that makes `binding`.

@@ -1,8 +1,7 @@
 #include "adapter/optimizer/scan_hints.h"
 
-#include "adapter/optimizer/extreme_feedback.h"
 #include "adapter/optimizer/plan_walk.h"
-#include "duckdb/planner/operator/logical_aggregate.hpp"
+#include "adapter/optimizer/summaries.h"
 #include "duckdb/planner/operator/logical_limit.hpp"
 #include "duckdb/planner/operator/logical_top_n.hpp"
 
@@ -42,82 +41,15 @@ void OfferLimit(const LogicalLimit& limit, ScanBindData& scan) {
       limit.limit_val.GetConstantValue() + (offset == LimitNodeType::UNSET ? 0 : limit.offset_val.GetConstantValue());
 }
 
-struct WeightedCount {
-  struct State {
-    int64_t total;
-  };
-  template <class Input, class Counter, class Op>
-  static void Operation(Counter& state, const Input& weight, AggregateUnaryInput& /*input*/) {
-    state.total += weight;
-  }
-  template <class Input, class Counter, class Op>
-  static void ConstantOperation(Counter& state, const Input& weight, AggregateUnaryInput& /*input*/, idx_t count) {
-    state.total += weight * static_cast<int64_t>(count);
-  }
-  template <class Counter, class Op>
-  static void Combine(const Counter& source, Counter& target, AggregateInputData& /*input*/) {
-    target.total += source.total;
-  }
-  template <class Result, class Counter>
-  static void Finalize(Counter& state, Result& result, AggregateFinalizeData& /*finalize*/) {
-    result = state.total;
-  }
-  static void Initialize(State& state) { state.total = 0; }
-  static bool IgnoreNull() { return true; }
-};
-
-bool IsCountOfRows(const unique_ptr<Expression>& expression) {
-  return expression->Cast<BoundAggregateExpression>().Function().GetName() == "count_star";
-}
-
-bool NeedsOnlyExtremes(const unique_ptr<Expression>& expression) {
-  const auto& aggregate = expression->Cast<BoundAggregateExpression>();
-  if (!IsCountOfRows(expression)) return ColumnOfExtreme(aggregate) != nullptr;
-  return !aggregate.GetFilter() && !aggregate.GetOrderBys() &&
-         aggregate.StateExportMode() == AggregateStateExportMode::NONE;
-}
-
-void OfferSummary(LogicalAggregate& aggregate, ScanBindData& scan) {
-  if (!aggregate.groups.empty() || aggregate.children[0]->type != LogicalOperatorType::LOGICAL_GET ||
-      !std::ranges::all_of(aggregate.expressions, NeedsOnlyExtremes)) {
-    return;
-  }
-  scan.request->summarise = true;
-  if (std::ranges::none_of(aggregate.expressions, IsCountOfRows)) return;
-  auto& get = aggregate.children[0]->Cast<LogicalGet>();
-  if (get.GetColumnIds().front().IsEmptyColumn()) {
-    get.ClearColumnIds();
-    scan.request->outputs.clear();
-  }
-  get.virtual_columns[kWeightColumnId] = TableColumn("weight", LogicalType::BIGINT);
-  const ColumnBinding weights(get.table_index, get.AddColumnId(kWeightColumnId));
-  scan.request->outputs.push_back(kWeightColumn);
-  for (unique_ptr<Expression>& expression : aggregate.expressions) {
-    if (IsCountOfRows(expression)) expression = CountWeights(weights);
-  }
-}
-
 }  // namespace
-
-unique_ptr<Expression> CountWeights(ColumnBinding weights) {
-  auto function = AggregateFunction::UnaryAggregate<WeightedCount::State, int64_t, int64_t, WeightedCount>(
-      LogicalType::BIGINT, LogicalType::BIGINT);
-  function.SetName("count_weights");
-  vector<unique_ptr<Expression>> arguments;
-  arguments.push_back(make_uniq<BoundColumnRefExpression>(LogicalType::BIGINT, weights));
-  return make_uniq<BoundAggregateExpression>(BoundAggregateFunction(function), std::move(arguments), nullptr, nullptr,
-                                             AggregateType::NON_DISTINCT);
-}
 
 void AddScanHints(unique_ptr<LogicalOperator>& plan) {
   ForEachOperator(plan, [](unique_ptr<LogicalOperator>& op) {
+    if (op->type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) OfferSummary(op->Cast<LogicalAggregate>());
     ScanBindData* below = op->children.size() == 1 ? ScanBelow(*op) : nullptr;
     if (below == nullptr) return;
     if (op->type == LogicalOperatorType::LOGICAL_TOP_N) OfferTopN(op->Cast<LogicalTopN>(), *below);
     if (op->type == LogicalOperatorType::LOGICAL_LIMIT) OfferLimit(op->Cast<LogicalLimit>(), *below);
-    if (op->type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) {
-      OfferSummary(op->Cast<LogicalAggregate>(), *below);
-    }
   });
 }
 

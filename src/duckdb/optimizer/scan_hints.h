@@ -8,7 +8,4 @@ namespace lamella::adapter {
 /// their steps.
 void AddScanHints(unique_ptr<LogicalOperator>& plan);
 
-/// `count(*)` over rows that each stand for as many rows as the BIGINT at `weights` says.
-unique_ptr<Expression> CountWeights(ColumnBinding weights);
-
 }  // namespace lamella::adapter

@@ -1,0 +1,23 @@
+// A granule as two rows from its metadata. See `ScanRequest::summarise`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "scan/table_scan.h"
+
+namespace lamella {
+
+/// One output's value in each of the two rows.
+using Extremes = std::pair<NullableScalar, NullableScalar>;
+
+/// For a granule whose `live_rows` all match. Empty if the metadata cannot stand for them.
+std::optional<std::vector<Extremes>> SummaryOf(const ScanRequest& request, const Part& part, uint32_t granule,
+                                               uint32_t live_rows);
+
+/// Whether the task will read no block, unless it has deleted rows.
+bool IsLikelySummarised(TableScan& scan, GranuleTask task);
+
+}  // namespace lamella
