@@ -10,7 +10,8 @@ TABLES = f"""
     CREATE TABLE t (id BIGINT, shop INTEGER, lot INTEGER, n BIGINT, price DOUBLE, word VARCHAR, long VARCHAR) {{}};
     INSERT INTO t
     SELECT i, i % 50, hash(i, 1) % 10,
-           CASE WHEN i % 50 = 0 AND i < 9000 THEN (i % 100 - 25) * (1::BIGINT << 50) WHEN i % 7 > 0 THEN (hash(i, 2) % 1000000007)::BIGINT END,
+           CASE WHEN i % 50 = 0 AND i < 9000 THEN (i % 100 - 25) * (1::BIGINT << 50)
+                WHEN i % 7 > 0 THEN (hash(i, 2) % 1000000007)::BIGINT END,
            CASE WHEN i = 150001 THEN 'nan' ELSE hash(i, 3) % 1000003 / 8 END,
            CASE WHEN i % 50 = 0 AND i < 9000 THEN ['', 'é'][1 + i // 50 % 2] ELSE 'w' || md5(i::VARCHAR) END,
            repeat('shared start ', 6) || md5(i::VARCHAR)

@@ -60,7 +60,7 @@ def test_random_lookups(folder, reference, seed):
     def condition():
         ids = [rng.choice((rng.choice(edges), rng.randrange(ROWS))) for _ in range(rng.choice((1, 1, 3, 20)))]
         column = rng.choice(("ev", "trace", "buyer"))
-        values = f"SELECT {column} FROM t WHERE id IN {tuple([*ids, -1])}"
+        values = f"SELECT {column} FROM t WHERE id IN {(*ids, -1)}"
         listed = ", ".join("NULL" if value is None else repr(value) for (value,) in rows(reference, values)) or "NULL"
         return rng.choice(
             (

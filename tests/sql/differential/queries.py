@@ -115,7 +115,8 @@ class Queries:
             )
             * 4,
             f"SELECT j.id FROM {dimension} j {join} {facts} ON {on}",
-            f"SELECT {self._aggregates('f.')} FROM {{t}} f JOIN {dimension} j ON {on} {join} d k ON f.{second} = k.{second}",
+            f"SELECT {self._aggregates('f.')} FROM {{t}} f JOIN {dimension} j ON {on} "
+            f"{join} d k ON f.{second} = k.{second}",
             f"SELECT {self._aggregates('f.')} FROM {facts} {join} {dimension} j ON {on} WHERE {where}",
             f"SELECT f.id FROM {facts} WHERE f.{first} {negation}IN (SELECT {first} FROM {dimension}) AND ({where})",
             f"SELECT f.id FROM {facts} WHERE {negation}EXISTS (FROM {dimension} j WHERE {on}) AND ({where})",
