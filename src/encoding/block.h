@@ -61,6 +61,6 @@ std::shared_ptr<const Block> OpenBlock(Kind kind, const Buffer& bytes, uint32_t 
                                        const std::shared_ptr<const Codebook>& codebook, const LoadBytes& load = {});
 
 /// A block whose every row is `value`: a column in a part that is older than the column.
-std::shared_ptr<const Block> ConstantBlock(Kind kind, const NullableScalar& value);
+std::shared_ptr<const Block> ConstantBlock(const NullableScalar& value);
 
 }  // namespace lamella

@@ -29,9 +29,7 @@ class OneValueBlock final : public Block {
 
 }  // namespace
 
-BlockPointer ConstantBlock(Kind /*kind*/, const NullableScalar& value) {
-  return std::make_shared<OneValueBlock>(value);
-}
+BlockPointer ConstantBlock(const NullableScalar& value) { return std::make_shared<OneValueBlock>(value); }
 
 std::string WriteConstant(const NullableScalar& value) {
   std::string block = StartBlock(Encoding::kConstant);

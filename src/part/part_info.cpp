@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "store/store.h"
+
 namespace lamella {
 namespace {
 
@@ -27,8 +29,7 @@ std::string_view NameOf(Layout layout) { return layout == Layout::kCompact ? "co
 std::string_view NameOf(FileKind kind) { return kFileKindNames.at(static_cast<size_t>(kind)); }
 
 std::string PartInfo::PathOf(const PartFile& file) const {
-  std::string path = folder;
-  if (!path.empty() && !path.ends_with('/')) path += '/';
+  std::string path = PrefixOf(folder);
   path.append(file.name.empty() ? name : file.name).append(".");
   if (file.is_index() || (layout == Layout::kWide && file.kind != FileKind::kMeta)) {
     path.append(std::to_string(file.id)).append(".");

@@ -148,6 +148,10 @@ Lines ExplainActions(const ScanRequest& request, const TableScan* run) {
     lines.push_back(Concat("Top ", request.top_n->limit, " by ", Joined(keys)));
   }
   if (request.summarise) lines.emplace_back("Granules that match whole are answered from metadata");
+  for (const auto& [output, extremes] : request.extremes) {
+    lines.push_back(NamesOf(request, {request.outputs[output]}).front() +
+                    " is read only where it can change a min or max");
+  }
   lines.push_back("Output columns: " + Joined(NamesOf(request, request.outputs)));
   return lines;
 }

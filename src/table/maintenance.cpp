@@ -179,7 +179,7 @@ void BackfillIndex(Database& database, const Table& table, const IndexSpec& inde
     const auto read = [&](uint32_t granule, Column& out) {
       const uint32_t rows = part.meta(io).GranuleRows(granule);
       const auto block = reader.ReadBlock(column.id, granule);
-      (block ? block : ConstantBlock(column.kind, column.fill))->Decode(Rows::Run(0, rows), out);
+      (block ? block : ConstantBlock(column.fill))->Decode(Rows::Run(0, rows), out);
       maintainer.Advance(rows);
     };
     built[position] = {part.info().name, BuildIndexFile(part, index, table.schema->settings.global_point_fpp,

@@ -34,7 +34,7 @@ void Table::NumberTablets() {
 std::shared_ptr<const Block> ReadColumnBlock(const Part& part, const ColumnSchema& column, uint32_t granule,
                                              IoContext& io, std::optional<Rows> wanted) {
   auto block = part.ReadBlock(column.id, granule, io, wanted);
-  return block ? block : ConstantBlock(column.kind, column.fill);
+  return block ? block : ConstantBlock(column.fill);
 }
 
 std::vector<TableFile> FilesOf(const TablePart& part) {

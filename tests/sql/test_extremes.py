@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import assert_same_rows, connect, connect_plain, last_scan, last_steps
+from support import assert_same_rows, connect, connect_plain, explained, last_scan, last_steps
 
 ROWS = 200_000
 # The greatest and least values of all come early and lie in shop 0, which has no partner in `shops`.
@@ -108,6 +108,11 @@ def test_a_granule_of_one_key_passes_a_join_as_its_summary(con, reference, sourc
     for aggregates in ("count(*)", "min(word), count(*), max(n), max(sorted.shop)"):
         assert_same_rows(con, reference, f"SELECT {aggregates} FROM {source}")
         assert most_granules is None or last_scan(con, "sorted").granules_read <= most_granules
+
+
+def test_explain_names_the_column(con):
+    lines = explained(con, "actions = 1 SELECT max(word), max(n), sum(n) FROM t JOIN shops USING (shop)")
+    assert [line for line in lines if "min or max" in line] == ["word is read only where it can change a min or max"]
 
 
 def test_a_prepared_statement_starts_afresh(con, reference):

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "part/part.h"
 #include "part/part_writer.h"
 #include "store/faulty_store.h"
@@ -17,10 +19,18 @@ class MeteredStore final : public ForwardingStore {
 
   Buffer Read(const std::string& path, uint64_t offset, uint64_t size, FileClass use, IoContext& io) override {
     if (use == FileClass::kData) data_bytes += size;
+    for (uint64_t at = offset; use == FileClass::kData && at < offset + size; ++at)
+      unexpected_bytes += expected.contains(at) ? 0 : 1;
     return ForwardingStore::Read(path, offset, size, use, io);
   }
 
+  void ReadAhead(const std::string& /*path*/, uint64_t offset, uint64_t size) override {
+    for (uint64_t at = offset; at < offset + size; ++at) expected.insert(at);
+  }
+
   uint64_t data_bytes = 0;
+  std::set<uint64_t> expected;
+  uint64_t unexpected_bytes = 0;
 };
 
 /// One column of two granules, whose blocks take about 200 kB each.
@@ -70,6 +80,15 @@ TEST_F(PagedBlockTest, ARowCostsAFewPagesAndTheRestComesOnDemand) {
     EXPECT_EQ(store_->data_bytes < 60000, stride > 1);
   }
   ExpectRows(*block, 1, Rows::Run(0, kGranuleRows));
+}
+
+TEST_F(PagedBlockTest, ReadingAheadCoversARowInTheMiddleOfItsSector) {
+  const Part part(store_, info_);
+  part.ReadAhead(0, 1, 1U << 5, io_);
+  const Rows row = Rows::Run(kGranuleRows * 11 / 16, 1);
+  ExpectRows(*part.ReadBlock(0, 1, io_, row), 1, row);
+  EXPECT_EQ(store_->unexpected_bytes, 0);
+  EXPECT_LT(store_->expected.size(), 50000);
 }
 
 TEST_F(PagedBlockTest, ABlockThatIsWantedOftenIsCached) {
