@@ -14,6 +14,8 @@ constexpr uint64_t kSmallestPagedBlock = uint64_t{32} << 10;
 /// The calls that open a block, or read one run of its rows, take about as long as copying and checking this many
 /// bytes.
 constexpr uint64_t kCallCostBytes = uint64_t{16} << 10;
+/// The same where they wait for a disk.
+constexpr uint64_t kColdCallCostBytes = uint64_t{24} << 10;
 
 uint64_t CountPages(uint64_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes; }
 
@@ -117,7 +119,7 @@ class PagedBlock final : public Block {
 
  private:
   void Load(Rows rows) const {
-    if (!PagesPayOff(pages_.block().size(), rows_, rows)) return load_(pages_.block().view());
+    if (!PagesPayOff(pages_.block().size(), rows_, rows, false)) return load_(pages_.block().view());
     ForEachRun(rows, [&](uint32_t begin, uint32_t end) {
       block_->LoadRows(begin, end, load_);
       return true;
@@ -141,16 +143,17 @@ std::string PageChecksums(std::string_view block, uint64_t checksum) {
   return list;
 }
 
-bool PagesPayOff(uint64_t block_bytes, uint32_t block_rows, Rows wanted) {
+bool PagesPayOff(uint64_t block_bytes, uint32_t block_rows, Rows wanted, bool is_cold) {
   if (block_bytes < kSmallestPagedBlock) return false;
-  uint64_t cost = kCallCostBytes + block_bytes / block_rows * wanted.count;
+  const uint64_t call_cost = is_cold ? kColdCallCostBytes : kCallCostBytes;
+  uint64_t cost = call_cost + block_bytes / block_rows * wanted.count;
   if (cost > block_bytes) return false;
-  ForEachRun(wanted, [&](uint32_t, uint32_t) { return (cost += kCallCostBytes) <= block_bytes; });
+  ForEachRun(wanted, [&](uint32_t, uint32_t) { return (cost += call_cost) <= block_bytes; });
   return cost <= block_bytes;
 }
 
 std::vector<Section> LikelyPages(const Section& mark, Kind kind, Sectors sectors) {
-  if (mark.size < kSmallestPagedBlock || sectors == kAllSectors) return {mark};
+  if (mark.size < 2 * kColdCallCostBytes || sectors == kAllSectors) return {mark};
   const uint64_t list_bytes = CountPages(mark.size) * sizeof(uint64_t);
   const uint64_t pages_of_header = kind == Kind::kBytes ? 3 : 1;
   std::vector<Section> likely = {{mark.offset - list_bytes, list_bytes + pages_of_header * kPageBytes}};

@@ -16,7 +16,7 @@ namespace lamella {
 std::string PageChecksums(std::string_view block, uint64_t checksum);
 
 /// Whether such a block has pages, and reading those of the `wanted` rows beats reading it whole.
-bool PagesPayOff(uint64_t block_bytes, uint32_t block_rows, Rows wanted);
+bool PagesPayOff(uint64_t block_bytes, uint32_t block_rows, Rows wanted, bool is_cold);
 
 /// A guess at the bytes that opening a block and reading these sectors will take. It includes the offsets of strings.
 std::vector<Section> LikelyPages(const Section& mark, Kind kind, Sectors sectors);

@@ -125,9 +125,13 @@ std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, 
   if (auto cached = data->cached.Find(granule)) return cached;
   const uint32_t rows = meta(io).GranuleRows(granule);
   const bool is_cheap_to_read = !store().is_remote() && mark.size >= kSmallestRereadBlock;
-  const bool in_part = is_cheap_to_read && wanted && PagesPayOff(mark.size, rows, *wanted);
+  const bool is_cold = store().IsCold();
+  const bool in_part = is_cheap_to_read && wanted && PagesPayOff(mark.size, rows, *wanted, is_cold);
   const bool keep = io.fill_cache && (!is_cheap_to_read || data->cached.HasEarnedItsPlace(granule, in_part));
-  if (in_part && !keep) return OpenPagedBlock(*data, granule, rows, io);
+  if (in_part && !keep) {
+    if (is_cold) ReadAhead(column, granule, 0, io);
+    return OpenPagedBlock(*data, granule, rows, io);
+  }
   auto block = data->Open(data->file.Read(mark, FileClass::kData, io), rows);
   if (keep) KeepBlock(*data, granule, block);
   return block;
