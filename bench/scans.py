@@ -50,7 +50,7 @@ def orders(copies: Copies, runs: int) -> Times:
 def idle_filter(copies: Copies, runs: int) -> Times:
     """Joins in which every row has a partner, with runtime filters and without."""
     joins = {"400 keys": "stores USING (store_id)", "200,000 keys": "products USING (product_id)"}
-    query = "SELECT max(latency_ms) FROM events JOIN {} SETTINGS enable_runtime_filters = {}"
+    query = "SELECT sum(latency_ms) FROM events JOIN {} SETTINGS enable_runtime_filters = {}"
     with copies.open("lamella") as process:
         return {
             name: interleave(

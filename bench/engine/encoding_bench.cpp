@@ -1,5 +1,6 @@
 // Size and speed of the encodings on real columns. LAMELLA_COLUMNS names a folder with a file for each column, one
-// value a line, called NAME.int, NAME.float or NAME.bytes. docs/format/encodings.md shows how to export them.
+// value a line, called NAME.int, NAME.float or NAME.bytes. DuckDB writes one with
+// COPY (SELECT url FROM events LIMIT 500000) TO 'url.bytes' (FORMAT csv, HEADER false, QUOTE '').
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
@@ -141,8 +142,8 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   const char* folder = std::getenv("LAMELLA_COLUMNS");
   if (folder == nullptr || !std::filesystem::is_directory(folder)) {
-    std::cerr << "Set LAMELLA_COLUMNS to a folder of columns: see docs/format/encodings.md.\n";
-    return 1;
+    std::cerr << "Not run: set LAMELLA_COLUMNS to a folder of columns, as bench/engine/encoding_bench.cpp describes.\n";
+    return folder == nullptr ? 0 : 1;
   }
   for (const auto& entry : std::filesystem::directory_iterator(folder)) lamella::RegisterColumn(entry.path());
   benchmark::RunSpecifiedBenchmarks();
