@@ -23,7 +23,6 @@ constexpr double kDenseSpeedUp = 16;
 
 StepOrder::StepOrder(const std::vector<Step>& steps) : best_(steps.size()), next_rest_rows_(kFirstRestRows) {
   std::iota(best_.begin(), best_.end(), 0);
-  planned_ = best_;
   for (const Step& step : steps) {
     adaptive_ = adaptive_ || (!steps_.empty() && !steps_.back().pinned && !step.pinned);
     steps_.push_back({.pinned = step.pinned, .dense_cost = step.bytes_per_row * kDenseNanosecondsPerByte});
@@ -62,8 +61,10 @@ void StepOrder::EndWindow(double cost) {
     best_cost_ = cost;
   }
   trying_ = ChooseTrial();
-  if (!trying_ && best_ != planned_ && !std::exchange(plan_retried_, true)) {
-    trial_ = planned_;
+  // The planned order is the one that ascends.
+  if (!trying_ && !std::ranges::is_sorted(best_) && !std::exchange(plan_retried_, true)) {
+    trial_ = best_;
+    std::ranges::sort(trial_);
     trying_ = true;
   }
   if (trying_) return;

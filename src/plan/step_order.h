@@ -50,7 +50,6 @@ class StepOrder {
 
   std::vector<Observed> steps_;
   bool adaptive_ = false;
-  Order planned_;
   bool plan_retried_ = false;
   Order best_;
   Order trial_;

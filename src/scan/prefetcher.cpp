@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/parallel.h"
-#include "scan/summary.h"
 
 namespace lamella {
 namespace {
@@ -40,9 +39,7 @@ void Prefetcher::BeforeMorsel(const TableScan::Morsel& morsel) {
   std::map<uint32_t, std::vector<uint32_t>> by_part;
   for (uint32_t index = morsel.begin; index < end; ++index) {
     const GranuleTask task = scan_.tasks()[index];
-    const bool needed = !scan_.IsPrunedLate(index) && !IsLikelySummarised(scan_, task) &&
-                        (scan_.top_rows() == nullptr || scan_.top_rows()->MayWin(index));
-    if (needed) by_part[task.part].push_back(task.granule);
+    if (scan_.WillRead(index)) by_part[task.part].push_back(task.granule);
   }
   const bool mostly_output = request.plan.steps.empty() || 4 * granules_output_ > granules_seen_;
   const bool fetch_all = !request.top_n && (scan_.tasks().size() <= kFewGranules || mostly_output);

@@ -1,7 +1,5 @@
 #include "scan/read_ahead.h"
 
-#include "scan/summary.h"
-
 namespace lamella {
 
 ReadAhead::ReadAhead(TableScan& scan)
@@ -19,7 +17,7 @@ void ReadAhead::BeforeMorsel(const TableScan::Morsel& morsel) {
   asked_for_outputs_ = mostly_output;
   for (uint32_t index = morsel.begin; index < morsel.end; ++index) {
     const GranuleTask task = scan_.tasks()[index];
-    if (scan_.IsPrunedLate(index) || IsLikelySummarised(scan_, task)) continue;
+    if (!scan_.WillRead(index)) continue;
     if (!task.whole && !request.plan.steps.empty()) {
       for (const ColumnId column : request.plan.steps.front().new_columns) {
         scan_.table().parts[task.part].part->ReadAhead(column, task.granule, task.sectors, scan_.io());

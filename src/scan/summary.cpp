@@ -45,10 +45,4 @@ std::optional<std::vector<Extremes>> SummaryOf(const ScanRequest& request, const
   return summary;
 }
 
-bool IsLikelySummarised(TableScan& scan, GranuleTask task) {
-  if (!task.whole || !scan.request().summarise) return false;
-  const Part& part = *scan.table().parts[task.part].part;
-  return SummaryOf(scan.request(), part, task.granule, part.meta(scan.io()).GranuleRows(task.granule)).has_value();
-}
-
 }  // namespace lamella

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "scan/table_scan.h"
+#include "scan/scan_request.h"
 
 namespace lamella {
 
@@ -16,8 +16,5 @@ using Extremes = std::pair<NullableScalar, NullableScalar>;
 /// For a granule whose `live_rows` all match. Empty if the metadata cannot stand for them.
 std::optional<std::vector<Extremes>> SummaryOf(const ScanRequest& request, const Part& part, uint32_t granule,
                                                uint32_t live_rows);
-
-/// Whether the task will read no block, unless it has deleted rows.
-bool IsLikelySummarised(TableScan& scan, GranuleTask task);
 
 }  // namespace lamella

@@ -5,6 +5,7 @@
 
 #include "plan/runtime_filter.h"
 #include "scan/scan_worker.h"
+#include "scan/summary.h"
 #include "scan/task_sectors.h"
 #include "table/final.h"
 
@@ -126,6 +127,14 @@ std::optional<TableScan::Morsel> TableScan::Claim() {
   if (index >= morsels_) return std::nullopt;
   const uint32_t begin = index * morsel_size_;
   return Morsel{index, begin, std::min(begin + morsel_size_, static_cast<uint32_t>(tasks_.size()))};
+}
+
+bool TableScan::WillRead(uint32_t task) {
+  if (IsPrunedLate(task) || (top_rows_ && !top_rows_->MayWin(task))) return false;
+  const GranuleTask granule = tasks_[task];
+  if (!granule.whole || !request_->summarise) return true;
+  const Part& part = *table_->parts[granule.part].part;
+  return !SummaryOf(*request_, part, granule.granule, part.meta(io_).GranuleRows(granule.granule));
 }
 
 bool TableScan::NeedsOutput(size_t output, GranuleTask task) const {

@@ -68,6 +68,8 @@ class TableScan {
   TopRows* top_rows() { return top_rows_.get(); }
   /// Whether a join filter that arrived after the start rules the task out.
   bool IsPrunedLate(size_t task) const { return pruned_late_[task].load(std::memory_order_relaxed); }
+  /// A guess, for fetching ahead: false if the task is ruled out by now, or its metadata is likely to answer for it.
+  bool WillRead(uint32_t task);
   /// Whether an output's values in this granule can change the result. See `ScanRequest::extremes`.
   bool NeedsOutput(size_t output, GranuleTask task) const;
   void SetVisit(size_t task, Visit visit) { visits_[task].store(visit, std::memory_order_relaxed); }

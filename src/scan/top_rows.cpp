@@ -1,7 +1,8 @@
 #include "scan/top_rows.h"
 
 #include <algorithm>
-#include <numeric>
+
+#include "table/sorter.h"
 
 namespace lamella {
 namespace {
@@ -25,12 +26,6 @@ bool AppendBest(const GranuleBounds* all_bounds, uint32_t granule, SortOrder ord
     return append(all_bounds->Strings(granule), [&](std::string_view text) { *out.ExtendStrings(1) = text; });
   }
   return append(all_bounds->Numbers(granule), [&](int64_t number) { out.AppendNumber(number); });
-}
-
-std::vector<uint32_t> Positions(size_t count) {
-  std::vector<uint32_t> positions(count);
-  std::iota(positions.begin(), positions.end(), 0);
-  return positions;
 }
 
 template <class T>
@@ -65,7 +60,7 @@ TopRows::TopRows(const ScanRequest& request, const TopN& top_n, std::vector<Gran
       if (!AppendBest(reader.BoundsOf(sort.column), tasks[task].granule, sort.order, best[key])) bounded[task] = false;
     }
   }
-  std::vector<uint32_t> order = Positions(tasks.size());
+  std::vector<uint32_t> order = AllRows(tasks.size());
   const auto first_bounded = std::partition(order.begin(), order.end(), [&](uint32_t task) { return !bounded[task]; });
   first_bounded_task_ = static_cast<uint32_t>(first_bounded - order.begin());
   std::sort(first_bounded, order.end(),
@@ -123,7 +118,7 @@ void TopRows::Offer(uint32_t task, GranuleReader& reader, Selection& selection) 
   const auto offered = [&](size_t key) -> const Column& { return *values[key]; };
 
   // The granule's own best rows are found first, outside the lock.
-  std::vector<uint32_t> best = Positions(selection.size());
+  std::vector<uint32_t> best = AllRows(selection.size());
   if (best.size() > top_n_.limit) {
     std::nth_element(best.begin(), best.begin() + static_cast<ptrdiff_t>(top_n_.limit), best.end(),
                      [&](uint32_t left, uint32_t right) { return Compare(offered, left, offered, right) < 0; });
@@ -141,7 +136,7 @@ void TopRows::Offer(uint32_t task, GranuleReader& reader, Selection& selection) 
 }
 
 void TopRows::Trim() {
-  std::vector<uint32_t> order = Positions(places_.size());
+  std::vector<uint32_t> order = AllRows(places_.size());
   std::nth_element(
       order.begin(), order.begin() + static_cast<ptrdiff_t>(top_n_.limit - 1), order.end(),
       [&](uint32_t left, uint32_t right) { return Compare(ColumnsOf(keys_), left, ColumnsOf(keys_), right) < 0; });

@@ -22,7 +22,9 @@ struct Feedback : FunctionData {
     AggregateFinalizeInputData finalizing(input.function, nullptr, input.allocator);
     original.finalize(states, finalizing, result, 1, 0);
     FlatVector::SetSize(result, count_t(1));
-    if (const NullableScalar value = ToScalar(result.GetValue(0))) extreme->Offer(*value);
+    Column held(KindOf(result.GetType()));
+    AppendVector(result, 1, held);
+    if (const NullableScalar value = held.Get(0)) extreme->Offer(*value);
   }
 
   AggregateFunctionCallbacks original;
@@ -93,13 +95,17 @@ void AddFeedbackOf(LogicalAggregate& aggregate) {
 
 }  // namespace
 
-const BoundColumnRefExpression* ColumnOfExtreme(const Expression& aggregate) {
-  const auto& call = aggregate.Cast<BoundAggregateExpression>();
+bool IsPlainAggregate(const BoundAggregateExpression& call) {
+  return !call.GetFilter() && !call.GetOrderBys() && call.StateExportMode() == AggregateStateExportMode::NONE;
+}
+
+const BoundColumnRefExpression* ColumnOfExtreme(const BoundAggregateExpression& call) {
   const auto& arguments = call.GetChildren();
-  const bool is_plain = !call.GetFilter() && !call.GetOrderBys() &&
-                        call.StateExportMode() == AggregateStateExportMode::NONE &&
-                        IsOneOf(call.Function().GetName().GetIdentifierName(), {"min", "max"}) && arguments.size() == 1;
-  return is_plain && IsComparable(arguments[0]->GetReturnType()) ? AsColumnRef(*arguments[0]) : nullptr;
+  const bool is_extreme =
+      IsOneOf(call.Function().GetName().GetIdentifierName(), {"min", "max"}) && arguments.size() == 1;
+  return is_extreme && IsPlainAggregate(call) && IsComparable(arguments[0]->GetReturnType())
+             ? AsColumnRef(*arguments[0])
+             : nullptr;
 }
 
 void AddExtremeFeedback(unique_ptr<LogicalOperator>& plan) {

@@ -10,7 +10,9 @@ namespace lamella::adapter {
 /// Call it once the scans have their outputs.
 void AddExtremeFeedback(unique_ptr<LogicalOperator>& plan);
 
+/// Whether it takes every row, in any order, and gives a value rather than its state.
+bool IsPlainAggregate(const BoundAggregateExpression& call);
 /// The argument of a plain `min` or `max` of a column that the engine orders as DuckDB does. Else null.
-const BoundColumnRefExpression* ColumnOfExtreme(const Expression& aggregate);
+const BoundColumnRefExpression* ColumnOfExtreme(const BoundAggregateExpression& call);
 
 }  // namespace lamella::adapter

@@ -36,9 +36,7 @@ bool IsCountOfRows(const unique_ptr<Expression>& expression) {
 
 bool NeedsOnlyExtremes(const unique_ptr<Expression>& expression) {
   const auto& aggregate = expression->Cast<BoundAggregateExpression>();
-  if (!IsCountOfRows(expression)) return ColumnOfExtreme(aggregate) != nullptr;
-  return !aggregate.GetFilter() && !aggregate.GetOrderBys() &&
-         aggregate.StateExportMode() == AggregateStateExportMode::NONE;
+  return IsCountOfRows(expression) ? IsPlainAggregate(aggregate) : ColumnOfExtreme(aggregate) != nullptr;
 }
 
 /// Whether `op` is a join that treats rows with equal keys alike, and makes up no row for its first side.
