@@ -6,6 +6,7 @@
 #include "adapter/optimizer/extreme_feedback.h"
 #include "adapter/optimizer/join_filters.h"
 #include "adapter/optimizer/key_collector.h"
+#include "adapter/optimizer/packed_groups.h"
 #include "adapter/optimizer/plan_scans.h"
 #include "adapter/optimizer/plan_walk.h"
 #include "adapter/optimizer/prepare_scans.h"
@@ -33,6 +34,7 @@ void AfterOptimizing(OptimizerExtensionInput& input, unique_ptr<LogicalOperator>
     Distribute(input.optimizer, plan);
     AddScanHints(plan);
     AddExtremeFeedback(plan);
+    PackGroups(input.optimizer.binder, plan);
     AddWaits(plan);
   });
 }

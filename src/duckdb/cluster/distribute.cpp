@@ -3,38 +3,16 @@
 #include "adapter/cluster/fragment.h"
 #include "adapter/cluster/remote_scan.h"
 #include "adapter/optimizer/plan_walk.h"
+#include "adapter/optimizer/rebinding.h"
 #include "adapter/optimizer/summaries.h"
 #include "duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp"
 #include "duckdb/function/function_binder.hpp"
 #include "duckdb/function/scalar/generic_common.hpp"
 #include "duckdb/planner/operator/logical_aggregate.hpp"
-#include "duckdb/planner/operator/logical_extension_operator.hpp"
 #include "duckdb/planner/operator/logical_top_n.hpp"
 
 namespace lamella::adapter {
 namespace {
-
-/// Gives its child's columns the bindings that the operators above know them by.
-class LogicalRebinding : public LogicalExtensionOperator {
- public:
-  LogicalRebinding(unique_ptr<LogicalOperator> child, vector<ColumnBinding> bindings) : bindings_(std::move(bindings)) {
-    AddChild(std::move(child));
-  }
-
-  string GetName() const override { return "FROM_WORKERS"; }
-  string GetExtensionName() const override { return "lamella"; }
-  bool SupportSerialization() const override { return false; }
-  vector<ColumnBinding> GetColumnBindings() override { return bindings_; }
-  PhysicalOperator& CreatePlan(ClientContext& /*context*/, PhysicalPlanGenerator& planner) override {
-    return planner.CreatePlan(*children[0]);
-  }
-
- protected:
-  void ResolveTypes() override { types = children[0]->types; }
-
- private:
-  vector<ColumnBinding> bindings_;
-};
 
 /// The cluster's scan that feeds `op` through filters and, if allowed, projections. Else null.
 LogicalGet* ScanOfChain(LogicalOperator& op, bool with_projections) {

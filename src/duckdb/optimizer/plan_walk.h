@@ -42,6 +42,14 @@ inline const Expression* ProjectedBy(LogicalOperator& op, ColumnBinding binding)
   return makes_it ? op.expressions[binding.column_index].get() : nullptr;
 }
 
+/// The scan that feeds `op` through projections alone, with every condition as a step. Else null.
+inline ScanBindData* ScanBelow(LogicalOperator& op) {
+  LogicalOperator& child = *op.children[0];
+  if (child.type == LogicalOperatorType::LOGICAL_PROJECTION) return ScanBelow(child);
+  ScanBindData* scan = ScanBindData::Of(child);
+  return scan != nullptr && scan->request->plan.above.empty() && !scan->request->prune_elsewhere ? scan : nullptr;
+}
+
 struct ScannedColumn {
   LogicalGet* get = nullptr;
   ScanBindData* scan = nullptr;

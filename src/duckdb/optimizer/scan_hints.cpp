@@ -11,14 +11,6 @@ namespace {
 /// Past this, keeping the best rows in the scan costs more than it saves.
 constexpr uint64_t kMostTopRows = 100'000;
 
-/// The scan that feeds `op` through projections alone, with every condition as a step. Else null.
-ScanBindData* ScanBelow(LogicalOperator& op) {
-  LogicalOperator& child = *op.children[0];
-  if (child.type == LogicalOperatorType::LOGICAL_PROJECTION) return ScanBelow(child);
-  ScanBindData* scan = ScanBindData::Of(child);
-  return scan != nullptr && scan->request->plan.above.empty() && !scan->request->prune_elsewhere ? scan : nullptr;
-}
-
 void OfferTopN(LogicalTopN& top, ScanBindData& scan) {
   if (top.limit == 0 || top.limit > kMostTopRows || top.offset > kMostTopRows) return;
   lamella::TopN wanted{.limit = top.limit + top.offset};

@@ -35,7 +35,7 @@ const std::vector<SettingSpec>& SettingSpecs() {
        kOfPrewhere<&PrewhereSettings::move_primary_key_columns_to_end_of_prewhere>},
       {"move_all_conditions_to_prewhere", "Move conditions into the scan however much they read",
        kOfPrewhere<&PrewhereSettings::move_all_conditions_to_prewhere>},
-      {"use_statistics", "Estimate conditions from the parts' statistics",
+      {"use_statistics", "Estimate conditions and groups from the parts' statistics",
        kOfPrewhere<&PrewhereSettings::use_statistics>},
       {"adaptive_prewhere", "Measure steps while scanning, and reorder them",
        kOfPrewhere<&PrewhereSettings::adaptive_prewhere>},
