@@ -9,7 +9,7 @@ from typing import Any
 from bench import measures, report, scans, tpch
 from bench.copies import CACHE, Copies
 from bench.engines import ENGINES
-from bench.workload import QUERIES
+from bench.workload import QUERIES, Workload
 
 _MEASURES = ["load", "queries", "layers", "scaling", "first-query", "orders", "idle-filter", "memory", "tpch"]
 
@@ -41,7 +41,7 @@ def _parse() -> argparse.Namespace:
 
 def _measure(options: argparse.Namespace, results: dict[str, Any]) -> Iterator[str]:
     rows, runs, wanted = options.rows, options.runs, options.measures
-    copies = Copies(options.cache, options.output, rows, options.seed)
+    copies = Copies(options.cache, options.output, Workload(rows, options.seed))
     if wanted != ["tpch"]:
         loads = {engine: copies.ensure(engine, engine in options.reload) for engine in options.engines}
     if "load" in wanted:
@@ -59,7 +59,7 @@ def _measure(options: argparse.Namespace, results: dict[str, Any]) -> Iterator[s
         results["layers"] = measures.layers(copies, options.queries, runs)
         yield report.layers(results["layers"])
     if "scaling" in wanted:
-        small = Copies(options.cache, options.output, rows // 10, options.seed)
+        small = Copies(options.cache, options.output, Workload(rows // 10, options.seed))
         small.ensure("lamella", "lamella" in options.reload)
         results["scaling"] = measures.scaling(small, copies, runs)
         yield report.scaling(results["scaling"], rows // 10, rows)

@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from bench.engines import ENGINES, TITLES, Answer, Engine
+from bench.engines import ENGINES, Answer, Engine
 from bench.workload import Workload
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lamella-bench"
@@ -21,9 +21,13 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lame
 _engine: Engine  # In an engine's process, that engine.
 
 
-def _start(name: str, folder: Path) -> None:
+def is_ours(name: str) -> bool:
+    return name.startswith("lamella")
+
+
+def _start(engine: type[Engine], folder: Path) -> None:
     global _engine
-    _engine = ENGINES[name](folder)
+    _engine = engine(folder)
 
 
 def _run(query: str) -> Answer:
@@ -40,9 +44,9 @@ def _load(source: Path) -> dict[str, float]:
 class Process:
     """An engine in another process."""
 
-    def __init__(self, name: str, folder: Path) -> None:
+    def __init__(self, engine: type[Engine], folder: Path) -> None:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self._pool.submit(_start, name, folder).result()
+        self._pool.submit(_start, engine, folder).result()
 
     def __enter__(self) -> Self:
         return self
@@ -60,28 +64,31 @@ class Process:
 class Copies:
     """The copies for one size and seed."""
 
-    def __init__(self, cache: Path, output: Path, rows: int, seed: int) -> None:
-        self.workload = Workload(rows, seed)
-        self._shared, self._own = (root.resolve() / f"rows-{rows}-seed-{seed}" for root in (cache, output))
+    def __init__(
+        self, cache: Path, output: Path, workload: Workload, engines: dict[str, type[Engine]] = ENGINES
+    ) -> None:
+        self.workload, self.engines = workload, engines
+        name = f"{workload.prefix}-{workload.rows}-seed-{workload.seed}"
+        self._shared, self._own = (root.resolve() / name for root in (cache, output))
         self.source = self._shared / "source"
 
     def folder(self, name: str) -> Path:
         """Lamella's copy depends on this checkout's code. The peers' serve every checkout."""
-        return (self._own if name == "lamella" else self._shared) / name
+        return (self._own if is_ours(name) else self._shared) / name
 
     def ensure(self, name: str, reload: bool) -> dict[str, float]:
         """Loads the engine's copy if need be. Returns the seconds that it took, and its bytes."""
         folder, source = self.folder(name), self.source
         record = folder.with_suffix(".json")
         if reload or not record.exists():
-            print(f"Loading {self.workload.rows:,} events into {TITLES[name]}", file=sys.stderr)
+            print(f"Loading {self.workload.rows:,} rows into {name}", file=sys.stderr)
             with _alone(source):
                 self.workload.write(source)
             with _alone(folder):
                 record.unlink(missing_ok=True)
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
-                with Process(name, folder) as process:
+                with Process(self.engines[name], folder) as process:
                     record.write_text(json.dumps(process.load(source)))
         return dict(json.loads(record.read_text()))
 
@@ -96,7 +103,7 @@ class Copies:
 
     @contextlib.contextmanager
     def open(self, name: str) -> Iterator[Process]:
-        with _alone(self.folder(name)), Process(name, self.folder(name)) as process:
+        with _alone(self.folder(name)), Process(self.engines[name], self.folder(name)) as process:
             yield process
 
 

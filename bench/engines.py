@@ -33,13 +33,13 @@ class Answer(NamedTuple):
     scans: list[dict[str, Any]]  # Lamella's counters.
 
 
-def _text(path: Path) -> str:
+def sql_text(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
 def _merge_tree_load(id_index: str, read: str, source: Path) -> list[str]:
     indexes = ", ".join(f"INDEX {column}_index ({column}) {id_index}" for column in _IDS)
-    inserts = [f"INSERT INTO {t} SELECT * FROM {read}({_text(source / f'{t}.parquet')})" for t in TABLES]
+    inserts = [f"INSERT INTO {t} SELECT * FROM {read}({sql_text(source / f'{t}.parquet')})" for t in TABLES]
     return [_EVENTS.format(id_indexes=indexes), *_SMALL_TABLES, *inserts, "OPTIMIZE TABLE events FINAL"]
 
 
@@ -48,10 +48,13 @@ def lamella_load_statements(source: Path) -> list[str]:
 
 
 def _in_key_order(source: Path, table: str) -> str:
-    return f"FROM {_text(source / f'{table}.parquet')}" + (" ORDER BY store_id, ts" if table == "events" else "")
+    return f"FROM {sql_text(source / f'{table}.parquet')}" + (" ORDER BY store_id, ts" if table == "events" else "")
 
 
 class Engine(ABC):
+    title: str
+    unanswered: tuple[str, ...] = ()  # The names of queries that it is not asked.
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -68,6 +71,8 @@ class Engine(ABC):
 
 
 class DuckDB(Engine):
+    title = "DuckDB"
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.connection = self._connect()
@@ -88,6 +93,8 @@ class DuckDB(Engine):
 
 
 class DuckDBWithArt(DuckDB):
+    title = "with ART"
+
     def load(self, source: Path) -> None:
         super().load(source)
         for column in _IDS:
@@ -96,6 +103,8 @@ class DuckDBWithArt(DuckDB):
 
 
 class Parquet(DuckDB):
+    title = "Parquet"
+
     def _connect(self) -> duckdb.DuckDBPyConnection:
         connection = super()._connect()
         connection.execute("SET parquet_metadata_cache = true")
@@ -103,12 +112,14 @@ class Parquet(DuckDB):
 
     def load(self, source: Path) -> None:
         for table in TABLES:
-            file = _text(self.folder / f"{table}.parquet")
+            file = sql_text(self.folder / f"{table}.parquet")
             self.connection.execute(f"COPY ({_in_key_order(source, table)}) TO {file}")
             self.connection.execute(f"CREATE VIEW {table} AS FROM {file}")
 
 
 class Lamella(DuckDB):
+    title = "Lamella"
+
     def _connect(self) -> duckdb.DuckDBPyConnection:
         import lamella  # Here, so that the peers' processes never see it.
 
@@ -125,11 +136,14 @@ class Lamella(DuckDB):
 
     def stored_bytes(self) -> int:
         """Of the live files. Those that merges replaced stay on disk for a grace period."""
-        files = " UNION ALL ".join(f"FROM lamella_files('{table}')" for table in TABLES)
+        tables = self.connection.execute("SHOW TABLES").fetchall()
+        files = " UNION ALL ".join(f"FROM lamella_files('{table}')" for (table,) in tables)
         return int(self.connection.execute(f"SELECT sum(bytes) FROM ({files})").fetchall()[0][0])
 
 
 class ClickHouse(Engine):
+    title = "ClickHouse"
+
     def __init__(self, folder: Path) -> None:
         from chdb import session
 
@@ -170,4 +184,4 @@ ENGINES: dict[str, type[Engine]] = {
     "art": DuckDBWithArt,
     "parquet": Parquet,
 }
-TITLES = {"lamella": "Lamella", "clickhouse": "ClickHouse", "duckdb": "DuckDB", "art": "with ART", "parquet": "Parquet"}
+TITLES = {name: engine.title for name, engine in ENGINES.items()}

@@ -1,12 +1,13 @@
 """The measurements on the needle workload. Each returns medians, in seconds."""
 
 import contextlib
+import math
 import subprocess
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from datetime import date
 from functools import partial
 from statistics import median
 from typing import Any
@@ -43,15 +44,29 @@ def interleave(contenders: dict[str, Callable[[], float]], runs: int) -> dict[st
     return {name: median(values) for name, values in samples.items()}
 
 
+def _comparable(cell: object) -> object:
+    """ClickHouse gives a time as text, with or without its zeros, and '' for a key that a map lacks."""
+    if isinstance(cell, date | str):
+        return str(cell).removesuffix(".000000").removesuffix(" 00:00:00") or None
+    return cell
+
+
+def _are_close(left: object, right: object) -> bool:
+    """A sum of floats depends on the order of its terms."""
+    if isinstance(left, int | float) and isinstance(right, int | float) and float in (type(left), type(right)):
+        return math.isclose(left, right, rel_tol=1e-9)
+    return left == right
+
+
 def require_same_rows(query: str, answers: dict[str, Answer]) -> None:
-    def comparable(answer: Answer) -> list[tuple[Any, ...]]:
-        rows = [tuple(str(cell) if isinstance(cell, datetime) else cell for cell in row) for row in answer.rows]
-        return rows if "ORDER BY" in query else sorted(rows)
+    def comparable(answer: Answer) -> list[object]:
+        rows = [tuple(map(_comparable, row)) for row in answer.rows]
+        return [cell for row in (rows if "ORDER BY" in query else sorted(rows, key=repr)) for cell in row]
 
     (first, expected), *others = ((name, comparable(answer)) for name, answer in answers.items())
-    for name, rows in others:
-        if rows != expected:
-            raise AssertionError(f"{name} and {first} disagree on {query}\n{rows[:3]}\n{expected[:3]}")
+    for name, cells in others:
+        if len(cells) != len(expected) or not all(map(_are_close, cells, expected)):
+            raise AssertionError(f"{name} and {first} disagree on {query}\n{cells[:9]}\n{expected[:9]}")
 
 
 def queries(copies: Copies, engines: list[str], names: list[str], runs: int, cache_files: bool) -> tuple[Times, Times]:
@@ -64,22 +79,23 @@ def queries(copies: Copies, engines: list[str], names: list[str], runs: int, cac
             for engine in engines if cache_files else ():
                 copies.cache_files(engine)
             kept: dict[str, list[Answer]] = defaultdict(list)
-            for counts, order in turns(engines, runs):
+            asked = [engine for engine in engines if name not in copies.engines[engine].unanswered]
+            for counts, order in turns(asked, runs) if asked else ():
                 query = copies.workload.draw(name)
                 answers = {engine: processes[engine].run(query) for engine in order}
                 require_same_rows(query, answers)
-                for engine in engines if counts else ():
+                for engine in asked if counts else ():
                     kept[engine].append(answers[engine])
-            times[name] = {engine: median(answer.seconds for answer in kept[engine]) for engine in engines}
+            times[name] = {engine: median(answer.seconds for answer in kept[engine]) for engine in asked}
             if "lamella" in engines:
-                each = [_reads(answer) for answer in kept["lamella"]]
+                each = [_reads(answer, copies.workload.tables[0]) for answer in kept["lamella"]]
                 reads[name] = {counter: median(one[counter] for one in each) for counter in each[0]}
     return times, reads
 
 
-def _reads(answer: Answer) -> dict[str, float]:
+def _reads(answer: Answer, table: str) -> dict[str, float]:
     """Needed are the stored bytes of the queried columns, in the rows that left the scan."""
-    scans = [scan for scan in answer.scans if scan["table_name"] == "events"]
+    scans = [scan for scan in answer.scans if scan["table_name"] == table]
     return {
         "needed": sum(scan["bytes_queried"] * scan["rows_out"] / scan["rows_total"] for scan in scans),
         "granules_total": scans[0]["granules_total"],

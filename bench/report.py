@@ -33,19 +33,19 @@ def _times(ratio: float) -> str:
     return f"{_figure(ratio)}x"
 
 
-def _speed_up(by_engine: dict[str, float]) -> float:
+def speed_up(by_engine: dict[str, float]) -> float:
     return min(value for engine, value in by_engine.items() if engine != "lamella") / by_engine["lamella"]
 
 
-def comparison(title: str, times: Times, total: bool = False) -> str:
+def comparison(title: str, times: Times, total: bool = False, titles: dict[str, str] = TITLES) -> str:
     """A column for each engine, and Lamella's speed-up over the fastest of the others."""
     engines = list(next(iter(times.values())))
     if total:
         times = times | {"total": {engine: sum(row[engine] for row in times.values()) for engine in engines}}
-    header = ["ms", *(TITLES[engine] for engine in engines)]
-    rows = [[name, *map(_ms, row.values())] for name, row in times.items()]
+    header = ["ms", *(titles[engine] for engine in engines)]
+    rows = [[name, *(_ms(row[each]) if each in row else "" for each in engines)] for name, row in times.items()]
     if "lamella" in engines and len(engines) > 1:
-        ratios = [_speed_up(row) for row in times.values()]
+        ratios = [speed_up(row) for row in times.values()]
         header.append("speed-up")
         rows = [[*row, _times(ratio)] for row, ratio in zip(rows, ratios, strict=True)]
         if not total and len(rows) > 1:
@@ -58,13 +58,13 @@ def ratios(title: str, times: Times, ours: str, base: str) -> str:
     return table(title, ["ms", *next(iter(times.values())), f"{ours} / {base}"], rows)
 
 
-def loads(by_engine: dict[str, dict[str, float]]) -> str:
+def loads(by_engine: dict[str, dict[str, float]], titles: dict[str, str] = TITLES) -> str:
     rows = [
         ["load and merge, s", *(_figure(load["seconds"]) for load in by_engine.values())],
         ["of CPU, s", *(_figure(load["cpu_seconds"]) for load in by_engine.values())],
         ["stored, MB", *(_figure(load["bytes"] / 1e6) for load in by_engine.values())],
     ]
-    return table("Loading, when each copy was made", ["", *(TITLES[engine] for engine in by_engine)], rows)
+    return table("Loading, when each copy was made", ["", *(titles[engine] for engine in by_engine)], rows)
 
 
 def reads(by_query: Times) -> str:
@@ -76,7 +76,7 @@ def reads(by_query: Times) -> str:
         ]
         for name, r in by_query.items()
     )
-    return table("What Lamella read of events", ["", "granules", "kB read", "kB needed"], rows)
+    return table("What Lamella read of the largest table", ["", "granules", "kB read", "kB needed"], rows)
 
 
 def layers(times: Times) -> str:
@@ -110,7 +110,7 @@ def targets(results: dict[str, Any]) -> str | None:
 
 def _ratios(results: dict[str, Any]) -> Iterator[tuple[str, float, bool, float]]:
     """Each measure's name and ratio, whether higher is better, and its target."""
-    queries = {name: _speed_up(row) for name, row in results.get("queries", {}).items() if row.keys() == TITLES.keys()}
+    queries = {name: speed_up(row) for name, row in results.get("queries", {}).items() if row.keys() == TITLES.keys()}
     if queries.keys() == QUERIES.keys():
         yield "geometric mean of the speed-ups", geometric_mean(queries.values()), True, 5
         worst = min(queries, key=queries.__getitem__)
@@ -121,12 +121,12 @@ def _ratios(results: dict[str, Any]) -> Iterator[tuple[str, float, bool, float]]
             yield f"{measure}, against ClickHouse", load["lamella"][key] / load["clickhouse"][key], False, goal
     if tpch := results.get("tpch"):
         totals = {engine: sum(row[engine] for row in tpch.values()) for engine in ("lamella", "duckdb")}
-        yield "TPC-H total, speed-up", _speed_up(totals), True, 1
+        yield "TPC-H total, speed-up", speed_up(totals), True, 1
     for name, row in results.get("scaling", {}).items():
         yield f"{name} on ten times the rows", row["large"] / row["small"], False, 1.5
     for row in results.get("first-query", {}).values():
         if len(row) > 1:
-            yield "a new process, speed-up", _speed_up(row), True, 1
+            yield "a new process, speed-up", speed_up(row), True, 1
 
 
 def plot(times: Times, rows: int, path: Path) -> None:

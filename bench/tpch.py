@@ -11,6 +11,7 @@ import duckdb
 
 from bench import measures
 from bench.copies import CACHE, Process
+from bench.engines import ENGINES
 
 SORT_KEYS = {
     "region": "r_regionkey",
@@ -57,11 +58,11 @@ def measure(output: Path, scale: float, runs: int, reload: bool) -> measures.Tim
         shutil.rmtree(folder, ignore_errors=True)
         generate(folder, scale)
         for engine in engines:
-            with Process(engine, folder) as loader:
+            with Process(ENGINES[engine], folder) as loader:
                 loader.run(load_script(folder, engine))
         (folder / "loaded").touch()
     with contextlib.ExitStack() as stack:
-        processes = {engine: stack.enter_context(Process(engine, folder)) for engine in engines}
+        processes = {engine: stack.enter_context(Process(ENGINES[engine], folder)) for engine in engines}
 
         def run(engine: str, number: int) -> float:
             return processes[engine].run(query(number)).seconds

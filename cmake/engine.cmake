@@ -1,5 +1,5 @@
 # The engine: one library a folder. Each may use only the folders before it.
-set(LAMELLA_LAYERS base store column predicate encoding index part table plan scan log write upkeep)
+set(LAMELLA_LAYERS base store column nested predicate encoding index part table plan scan log write upkeep)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -11,26 +11,37 @@ TABLES = ("events", "stores", "products", "tickets")
 _HERE = Path(__file__).parent
 _COUNTRIES = ["IN", "US", "BR", "DE", "GB", "JP", "FR", "MX", "ID", "NG", "CA", "NZ"]
 
-QUERIES: dict[str, str] = dict(re.findall(r"^-- (\w+): .*\n(.*);$", (_HERE / "queries.sql").read_text(), re.MULTILINE))
+
+def read_queries(path: Path) -> dict[str, str]:
+    """Each query follows a comment that begins with its name."""
+    return dict(re.findall(r"^-- (\w+): .*\n(.*);$", path.read_text(), re.MULTILINE))
+
+
+QUERIES = read_queries(_HERE / "queries.sql")
 
 
 class Workload:
-    """The data for one size and seed. Values for the queries differ from run to run."""
+    """The data for one size and seed. Values for the queries differ from run to run. A subclass is another workload."""
+
+    prefix = "rows"  # Of the folders that hold copies of the data.
+    definitions = _HERE / "tables.sql"
+    tables: tuple[str, ...] = TABLES  # The largest comes first.
+    queries = QUERIES
 
     def __init__(self, rows: int, seed: int) -> None:
-        self.rows = rows
+        self.rows, self.seed = rows, seed
         self._random = random.Random()
-        self._drawn: dict[str, set[str]] = {name: set() for name in QUERIES}
+        self._drawn: dict[str, set[str]] = {name: set() for name in self.queries}
         self._generator = duckdb.connect(config={"autoinstall_known_extensions": False})
         self._generator.execute(
             f"SET enable_progress_bar = false; SET VARIABLE rows = {rows}; SET VARIABLE seed = {seed}"
         )
-        self._generator.execute((_HERE / "tables.sql").read_text())
+        self._generator.execute(self.definitions.read_text())
 
     def write(self, folder: Path) -> None:
         """Writes each table that is not there yet as `<table>.parquet`, in order of arrival."""
         folder.mkdir(parents=True, exist_ok=True)
-        for table in TABLES:
+        for table in self.tables:
             if not (path := folder / f"{table}.parquet").exists():
                 draft = folder / "draft"
                 self._generator.execute(f"COPY {table}_source TO ? (FORMAT parquet)", [str(draft)])
@@ -40,7 +51,7 @@ class Workload:
         """The query with new values. None comes twice until nearly all have been used."""
         drawn = self._drawn[name]
         for _ in range(200):
-            if (query := QUERIES[name].format(**self._values())) not in drawn:
+            if (query := self.queries[name].format(**self._values())) not in drawn:
                 break
         else:
             drawn.clear()

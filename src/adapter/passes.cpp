@@ -5,7 +5,9 @@
 #include "adapter/optimizer/extreme_feedback.h"
 #include "adapter/optimizer/join_filters.h"
 #include "adapter/optimizer/key_collector.h"
+#include "adapter/optimizer/list_membership.h"
 #include "adapter/optimizer/packed_groups.h"
+#include "adapter/optimizer/path_pushdown.h"
 #include "adapter/optimizer/plan_scans.h"
 #include "adapter/optimizer/plan_walk.h"
 #include "adapter/optimizer/prepare_scans.h"
@@ -28,6 +30,8 @@ void BeforeOptimizing(OptimizerExtensionInput& input, unique_ptr<LogicalOperator
   if (!ApplySettings(input.context, plan)) return;
   // Only for a MERGE INTO, whose ON is still as it was written.
   NoteMergeKeys(plan);
+  // Had the query read `f.tags['k']`, that would be a column of the scan from here on.
+  Guarded(input.context, [&] { PushDownPaths(input.context, input.optimizer.binder, plan); });
   // DuckDB may have the bounds of `amount`, but not those of `store`, `city`, `kind` or `text`.
   ChooseStatistics(*plan);
   // It overrules settings and statistics, so it follows both.
@@ -68,6 +72,7 @@ void AfterOptimizing(OptimizerExtensionInput& input, unique_ptr<LogicalOperator>
 void RegisterPasses(ExtensionLoader& loader) {
   RegisterQuerySettings(loader);
   RegisterMarkers(loader);
+  RegisterListMembership(loader);
   OptimizerExtension extension;
   extension.pre_optimize_function = BeforeOptimizing;
   extension.optimize_function = AfterOptimizing;

@@ -1,5 +1,6 @@
 #include "adapter/values.h"
 
+#include "adapter/variants.h"
 #include "column/nested.h"
 #include "duckdb/common/vector_operations/vector_operations.hpp"
 
@@ -105,36 +106,29 @@ std::optional<idx_t> FixedLength(const LogicalType& type) {
   return type.InternalType() == PhysicalType::ARRAY ? ArrayType::GetSize(type) : 1;
 }
 
-void AppendElementOf(const Column& column, size_t row, std::string& sequence) {
-  if (column.IsNull(row)) {
-    AppendElement(sequence, std::nullopt);
-  } else if (column.kind() == Kind::kBytes) {
-    AppendElement(sequence, column.String(row));
-  } else {
-    AppendElement(sequence, ElementOfNumber(column.Number(row)));
-  }
-}
-
 void AppendNested(const Vector& source, idx_t count, Column& out) {
   // The copy is flat at every depth, and holds only the elements of these rows.
   Vector flat(source.GetType(), count);
   VectorOperations::Copy(source, flat, count, 0, 0);
+  if (flat.GetType().id() == LogicalTypeId::VARIANT) return AppendVariants(flat, count, out);
   const auto length = FixedLength(flat.GetType());
+  size_t room = 0;
   std::vector<Column> elements;
   for (const Vector* vector : ElementVectors(flat)) {
     elements.emplace_back(KindOf(vector->GetType()));
-    AppendVector(*vector, length ? count * *length : ListVector::GetListSize(flat), elements.back());
+    AppendViews(*vector, length ? count * *length : ListVector::GetListSize(flat), elements.back());
+    room += elements.back().ValueBytes() + elements.back().size() * kMostElementOverhead;
   }
-  std::string sequence;
+  const auto scratch = std::make_unique_for_overwrite<char[]>(room);
   for (idx_t row = 0; row < count; ++row) {
-    sequence.clear();
+    char* end = scratch.get();
     if (!FlatVector::IsNull(flat, row)) {
       const auto span = length ? list_entry_t(row * *length, *length) : FlatVector::GetData<list_entry_t>(flat)[row];
       for (idx_t at = span.offset; at < span.offset + span.length; ++at) {
-        for (const Column& column : elements) AppendElementOf(column, at, sequence);
+        for (const Column& column : elements) end = PutElement(column, at, end);
       }
     }
-    out.AppendString(sequence);
+    out.AppendString({scratch.get(), end});
   }
 }
 
@@ -162,19 +156,10 @@ void FillWide(const Column& column, Vector& out) {
   }
 }
 
-void AppendFromElement(std::optional<std::string_view> element, Column& out) {
-  if (!element) {
-    out.Append(std::nullopt);
-  } else if (out.kind() == Kind::kBytes) {
-    *out.ExtendStrings(1) = *element;
-  } else {
-    out.AppendNumber(NumberOfElement(*element));
-  }
-}
-
 void FillFlat(const Column& column, Vector& out);
 
 void FillNested(const Column& column, Vector& out) {
+  if (out.GetType().id() == LogicalTypeId::VARIANT) return FillVariants(column, out);
   std::vector<Column> elements;
   for (const Vector* vector : ElementVectors(out)) {
     elements.emplace_back(KindOf(vector->GetType()));

@@ -21,6 +21,18 @@ T LoadUnaligned(const void* from) {
   return value;
 }
 
+/// Maps numbers near zero, of either sign, onto small ones.
+constexpr uint64_t ZigZag(int64_t value) {
+  return (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);
+}
+
+/// Writes up to 10 bytes, and returns their end.
+inline char* PutVarint(uint64_t value, char* out) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
+  *out = static_cast<char>(value);
+  return out + 1;
+}
+
 class ByteWriter {
  public:
   /// Appends to `out`, which must outlive the writer.
@@ -37,7 +49,7 @@ class ByteWriter {
     out_.push_back(static_cast<char>(value));
   }
 
-  void SignedVarint(int64_t value) { Varint((static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63)); }
+  void SignedVarint(int64_t value) { Varint(ZigZag(value)); }
   void Raw(std::string_view bytes) { out_.append(bytes); }
 
   void String(std::string_view bytes) {
@@ -60,6 +72,9 @@ class ByteReader {
   }
 
   uint64_t Varint() {
+    if (!rest_.empty() && static_cast<uint8_t>(rest_.front()) < 0x80) [[likely]] {
+      return Fixed<uint8_t>();
+    }
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
       const auto byte = Fixed<uint8_t>();

@@ -29,6 +29,12 @@ class Derived {
     return *value_;
   }
 
+  /// Takes the value of `other`, if it has one, for an object that would work out the same.
+  void ShareWith(const Derived& other) {
+    const std::scoped_lock lock(other.mutex_);
+    value_ = other.value_;
+  }
+
  private:
   mutable Mutex mutex_;
   mutable std::shared_ptr<const T> value_;

@@ -59,11 +59,6 @@ void Column::Flatten() {
   dictionary_.reset();
 }
 
-std::string_view* Column::ExtendStrings(size_t count) {
-  if (dictionary_) Flatten();
-  return strings_.Extend(count);
-}
-
 uint32_t* Column::ExtendCodes(const std::shared_ptr<const Column>& dictionary, size_t count) {
   if (dictionary_ != dictionary) {
     if (size() > 0) return nullptr;
@@ -95,11 +90,7 @@ void Column::Retain(Owner owner) {
   if (std::find(recent, owners_.end(), owner) == owners_.end()) owners_.push_back(std::move(owner));
 }
 
-void Column::AppendString(std::string_view bytes) {
-  char* copy = Allocate(bytes.size());
-  bytes.copy(copy, bytes.size());
-  *ExtendStrings(1) = {copy, bytes.size()};
-}
+void Column::AppendString(std::string_view bytes) { *ExtendStrings(1) = Copy(bytes); }
 
 void Column::AppendRepeated(const NullableScalar& value, size_t count) {
   if (count == 0) return;
@@ -133,6 +124,28 @@ void Column::AppendRows(const Column& source, Rows rows) {
   for (uint32_t i = 0; i < rows.count; ++i) {
     if (source.IsNull(rows[i])) SetNull(first + i);
   }
+}
+
+void Column::AppendSpread(const Column& source, Rows positions, size_t count) {
+  if (positions.count == count) return AppendRows(source, Rows::Run(0, count));
+  const size_t first = size();
+  const auto spread = [&]<class T>(T* out, T filler, const auto& value_at) {
+    std::fill_n(out, count, filler);
+    for (uint32_t i = 0; i < positions.count; ++i) out[positions[i]] = value_at(i);
+  };
+  const auto& dictionary = positions.count == 0 ? dictionary_ : source.dictionary_;
+  if (kind_ != Kind::kBytes) {
+    spread(ExtendNumbers(count), int64_t{0}, [&](uint32_t i) { return source.numbers_[i]; });
+  } else if (uint32_t* codes = dictionary ? ExtendCodes(dictionary, count) : nullptr) {
+    spread(codes, uint32_t{0}, [&](uint32_t i) { return source.codes_[i]; });
+  } else {
+    spread(ExtendStrings(count), std::string_view(Allocate(0), 0), [&](uint32_t i) { return source.String(i); });
+    for (const Owner& owner : source.owners_) Retain(owner);
+  }
+  nulls_.resize(first);
+  nulls_.resize(first + count, 1);
+  for (uint32_t i = 0; i < positions.count; ++i) nulls_[first + positions[i]] = source.IsNull(i) ? 1 : 0;
+  while (nulls_.back() == 0) nulls_.pop_back();
 }
 
 }  // namespace lamella

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -56,7 +57,10 @@ class Column {
   // Each Extend adds `count` rows for the caller to fill, with RawVector's slack behind them.
   int64_t* ExtendNumbers(size_t count) { return numbers_.Extend(count); }
   /// Leaves dictionary form. The views must point into `Allocate`d or `Retain`ed memory.
-  std::string_view* ExtendStrings(size_t count);
+  std::string_view* ExtendStrings(size_t count) {
+    if (dictionary_) Flatten();
+    return strings_.Extend(count);
+  }
   /// Null, with nothing added, if the column already has rows that are not codes into `dictionary`.
   uint32_t* ExtendCodes(const std::shared_ptr<const Column>& dictionary, size_t count);
   void SetNull(size_t row);
@@ -65,6 +69,11 @@ class Column {
   char* Allocate(size_t bytes);
   /// Gives back the last `bytes` of the latest allocation.
   void Unallocate(size_t bytes) { arena_used_ -= bytes; }
+  /// A copy in such memory. No row is added.
+  std::string_view Copy(std::string_view bytes) {
+    char* copy = Allocate(bytes.size());
+    return {copy, bytes.copy(copy, bytes.size())};
+  }
   void Retain(Owner owner);
 
   void AppendNumber(int64_t number) { numbers_.PushBack(number); }
@@ -74,6 +83,9 @@ class Column {
   void Append(const NullableScalar& value) { AppendRepeated(value, 1); }
   /// Appends `rows` of `source`, in any order, sharing its strings rather than copying them.
   void AppendRows(const Column& source, Rows rows);
+  /// Appends `count` rows: those at `positions`, which ascend, take the rows of `source` in turn, and the rest are
+  /// NULL.
+  void AppendSpread(const Column& source, Rows positions, size_t count);
 
  private:
   void Flatten();
@@ -90,6 +102,9 @@ class Column {
   size_t arena_size_ = 0;
   size_t arena_used_ = 0;
 };
+
+/// Appends a value to `out` for each row of `inputs`. One thread's.
+using Callback = std::function<void(std::span<const Column* const> inputs, Column& out)>;
 
 /// How one key column sorts. Stored keys always put NULL last, descending or not.
 struct SortOrder {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/bytes.h"
+#include "column/column.h"
 
 namespace lamella {
 
@@ -26,11 +27,40 @@ inline void AppendElement(std::string& sequence, std::optional<std::string_view>
   if (element) out.Raw(*element);
 }
 
+/// The most that an element takes beyond what `Column::ValueBytes` counts for its value.
+constexpr size_t kMostElementOverhead = 10;
+
+/// Writes an element, and returns its end.
+inline char* PutElement(std::optional<std::string_view> element, char* out) {
+  out = PutVarint(element ? element->size() + 1 : 0, out);
+  return element ? out + element->copy(out, element->size()) : out;
+}
+
+inline char* PutElement(const Column& column, size_t row, char* out) {
+  if (column.IsNull(row)) return PutElement(std::nullopt, out);
+  if (column.kind() == Kind::kBytes) return PutElement(column.String(row), out);
+  char* end = PutVarint(ZigZag(column.Number(row)), out + 1);
+  *out = static_cast<char>(end - out);
+  return end;
+}
+
+/// Strings are not copied.
+inline void AppendFromElement(std::optional<std::string_view> element, Column& out) {
+  if (!element) {
+    out.Append(std::nullopt);
+  } else if (out.kind() == Kind::kBytes) {
+    *out.ExtendStrings(1) = *element;
+  } else {
+    out.AppendNumber(NumberOfElement(*element));
+  }
+}
+
 class ElementReader {
  public:
   explicit ElementReader(std::string_view sequence) : in_(sequence) {}
 
   bool done() const { return in_.done(); }
+  const char* position() const { return in_.rest().data(); }
 
   /// Empty for NULL.
   std::optional<std::string_view> Next() {
@@ -54,16 +84,6 @@ void ForEachElement(std::string_view sequence, Elements which, const Visit& visi
     const auto element = reader.Next();
     if (element && (which == Elements::kListItems || is_key == (which == Elements::kMapKeys))) visit(*element);
   }
-}
-
-/// The value of `key` in a map; empty if it is absent or NULL.
-inline std::optional<std::string_view> FindMapValue(std::string_view map, std::string_view key) {
-  for (ElementReader reader(map); !reader.done();) {
-    const bool found = reader.Next() == key;
-    const auto value = reader.Next();
-    if (found) return value;
-  }
-  return std::nullopt;
 }
 
 }  // namespace lamella

@@ -18,6 +18,11 @@ struct Rows {
   }
   static Rows List(const uint32_t* list, size_t count) { return {list, 0, static_cast<uint32_t>(count)}; }
 
+  /// A run if the list, which ascends and is not empty, has no gap.
+  static Rows Ascending(const uint32_t* list, size_t count) {
+    return list[count - 1] - list[0] + 1 == count ? Run(list[0], count) : List(list, count);
+  }
+
   bool is_run() const { return list == nullptr; }
   uint32_t operator[](size_t index) const { return is_run() ? first + static_cast<uint32_t>(index) : list[index]; }
 

@@ -1,5 +1,8 @@
 #include "encoding/block.h"
 
+#include <algorithm>
+#include <array>
+
 #include "encoding/any_type/codebook.h"
 #include "encoding/encodings.h"
 #include "encoding/strings/string_dictionary.h"
@@ -8,16 +11,25 @@ namespace lamella {
 namespace {
 
 bool Suits(Encoding encoding, Kind kind) {
-  if (encoding <= Encoding::kConstant) return true;
+  if (encoding <= Encoding::kConstant || encoding == Encoding::kSparse) return true;
   if (encoding == Encoding::kDecimalFloats) return kind == Kind::kFloat;
   return (encoding >= Encoding::kPlainStrings) == (kind == Kind::kBytes);
+}
+
+/// A block can wrap only one of a greater rank.
+size_t RankOf(Encoding encoding) {
+  constexpr std::array kWrappers = {
+      Encoding{},        Encoding::kLz4,      Encoding::kZstd,     Encoding::kLists, Encoding::kSpelledNumbers,
+      Encoding::kSparse, Encoding::kNullable, Encoding::kRunLength};
+  return std::ranges::find(kWrappers, encoding) - kWrappers.begin();
 }
 
 /// Whether a block of this encoding can be read in part. Such a block has `LoadRows`, and opens from its first
 /// `kLongestHeader` bytes.
 bool LoadsByRow(Encoding encoding) {
   return encoding == Encoding::kNullable || encoding == Encoding::kBitPacked || encoding == Encoding::kPlainStrings ||
-         encoding == Encoding::kNibbleStrings || encoding == Encoding::kSymbolStrings;
+         encoding == Encoding::kNibbleStrings || encoding == Encoding::kSymbolStrings ||
+         encoding == Encoding::kSpelledNumbers || encoding == Encoding::kLists;
 }
 constexpr size_t kLongestHeader = 1024;
 
@@ -26,7 +38,7 @@ BlockPointer OpenTagged(Kind kind, const Buffer& bytes, uint32_t rows, const std
   if (load) load(bytes.view().substr(0, kLongestHeader));
   ByteReader in(bytes.view());
   const auto encoding = in.Fixed<Encoding>();
-  if (encoding <= outer || !Suits(encoding, kind) || (rows == 0 && encoding != Encoding::kConstant)) {
+  if (RankOf(encoding) <= RankOf(outer) || !Suits(encoding, kind) || (rows == 0 && encoding != Encoding::kConstant)) {
     throw DamagedData("a block's encoding does not suit its place");
   }
   if (load && !LoadsByRow(encoding)) load(bytes.view());
@@ -57,6 +69,12 @@ BlockPointer OpenTagged(Kind kind, const Buffer& bytes, uint32_t rows, const std
       return OpenNibbleStrings(source);
     case Encoding::kSymbolStrings:
       return OpenSymbolStrings(source);
+    case Encoding::kSparse:
+      return OpenSparse(source);
+    case Encoding::kSpelledNumbers:
+      return OpenSpelledNumbers(source);
+    case Encoding::kLists:
+      return OpenLists(source);
   }
   throw DamagedData("a block's encoding is unknown");
 }

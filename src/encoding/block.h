@@ -27,6 +27,8 @@ class BlockFilter {
   BlockFilter& operator=(BlockFilter&&) noexcept;
   ~BlockFilter();
 
+  const ValueTest& test() const;
+
   struct State;
   State& state() { return *state_; }
 
@@ -51,6 +53,9 @@ class Block {
   /// before `end`, which are at least one.
   virtual void LoadRows(uint32_t /*begin*/, uint32_t /*end*/, const LoadBytes& /*load*/) const {}
 
+  /// If the strings are stored as the integers that they spell, the block of those. It lives as long as this one.
+  virtual const Block* spelled_numbers() const { return nullptr; }
+
   virtual std::string_view encoding() const = 0;
   virtual size_t memory_bytes() const = 0;
 };
@@ -59,6 +64,9 @@ class Block {
 /// yet, and it asks for no more than the headers where the encoding allows.
 std::shared_ptr<const Block> OpenBlock(Kind kind, const Buffer& bytes, uint32_t rows,
                                        const std::shared_ptr<const Codebook>& codebook, const LoadBytes& load = {});
+
+/// `Block::Filter` for any block, by way of `Decode`.
+size_t FilterByDecoding(const Block& block, BlockFilter& filter, Selection& selection);
 
 /// A block whose every row is `value`: a column in a part that is older than the column.
 std::shared_ptr<const Block> ConstantBlock(const NullableScalar& value);

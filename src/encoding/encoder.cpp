@@ -3,8 +3,11 @@
 #include "encoding/encoder.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 #include <vector>
 
+#include "column/spelling.h"
 #include "encoding/encodings.h"
 #include "encoding/sampling.h"
 #include "encoding/strings/string_dictionary.h"
@@ -89,6 +92,9 @@ std::string WriteNumbers(Kind kind, Numbers numbers) {
 }  // namespace
 
 struct ColumnEncoder::State {
+  void Preview(std::span<const Column* const> granules, uint64_t part_rows);
+  std::optional<std::string> WriteLists(const Column& lists);
+  std::string WriteColumn(const Column& granule);
   std::string WriteValues(const Column& granule, bool has_nulls);
   std::string WriteStrings(Strings strings, const Column& granule);
   std::string WriteText(Strings strings);
@@ -97,16 +103,18 @@ struct ColumnEncoder::State {
   Codec codec;
   DictionaryWriter dictionary;
   SymbolWriter symbols;
+  std::optional<Kind> item_kind;
+  uint64_t expected_lists = 0;
   bool previewed = false;
 };
 
 std::string ColumnEncoder::State::WriteValues(const Column& granule, bool has_nulls) {
   const bool is_auto = codec.method == Codec::Method::kAuto;
-  if (kind != Kind::kBytes) {
+  if (granule.kind() != Kind::kBytes) {
     RawVector<int64_t> filled;
     if (has_nulls) filled = FillNulls(granule, [&](size_t row) { return granule.Number(row); });
     const Numbers numbers = has_nulls ? Numbers(filled) : granule.numbers();
-    return is_auto ? WriteNumbers(kind, numbers) : WriteBitPacked(numbers, NumberFrame::Widest());
+    return is_auto ? WriteNumbers(granule.kind(), numbers) : WriteBitPacked(numbers, NumberFrame::Widest());
   }
   if (!is_auto) return WritePlainStrings(EmptyNulls(granule));
   if (!has_nulls && !granule.dictionary()) return WriteStrings(granule.strings(), granule);
@@ -137,18 +145,24 @@ std::string ColumnEncoder::State::WriteText(Strings strings) {
   return block ? std::move(*block) : WritePlainStrings(strings);
 }
 
-ColumnEncoder::ColumnEncoder(Kind kind, Codec codec, size_t memory_bytes)
+ColumnEncoder::ColumnEncoder(Kind kind, Codec codec, size_t memory_bytes, std::optional<Kind> item_kind)
     : state_(std::make_unique<State>(
-          State{kind, codec, DictionaryWriter(memory_bytes / 2), SymbolWriter(memory_bytes / 2)})) {}
+          State{kind, codec, DictionaryWriter(memory_bytes / 2), SymbolWriter(memory_bytes / 2), item_kind})) {}
 ColumnEncoder::ColumnEncoder(ColumnEncoder&&) noexcept = default;
 ColumnEncoder& ColumnEncoder::operator=(ColumnEncoder&&) noexcept = default;
 ColumnEncoder::~ColumnEncoder() = default;
 
 void ColumnEncoder::Preview(std::span<const Column* const> granules, uint64_t part_rows) {
+  if (state_->item_kind) {
+    state_->expected_lists = part_rows;
+  } else if (state_->kind == Kind::kBytes) {
+    state_->Preview(granules, part_rows);
+  }
+}
+
+void ColumnEncoder::State::Preview(std::span<const Column* const> granules, uint64_t part_rows) {
   constexpr size_t kLeastPartRows = 256;
-  State& state = *state_;
-  if (state.kind != Kind::kBytes || state.codec.method != Codec::Method::kAuto) return;
-  if (state.previewed || part_rows < kLeastPartRows) return;
+  if (codec.method != Codec::Method::kAuto || previewed || part_rows < kLeastPartRows) return;
   std::vector<size_t> ends;
   size_t rows = 0;
   for (const Column* granule : granules) ends.push_back(rows += granule->size());
@@ -162,24 +176,67 @@ void ColumnEncoder::Preview(std::span<const Column* const> granules, uint64_t pa
     ++sampled;
   });
   if (sample.empty()) return;
-  state.previewed = true;
+  previewed = true;
   const uint64_t values = part_rows * sample.size() / sampled;
-  state.dictionary.Preview(sample, values);
-  state.symbols.Preview(sample, values);
+  dictionary.Preview(sample, values);
+  symbols.Preview(sample, values);
+}
+
+std::optional<std::string> ColumnEncoder::State::WriteLists(const Column& lists) {
+  if (!item_kind || lists.size() == 0 || codec.method != Codec::Method::kAuto) return std::nullopt;
+  Column lengths(Kind::kInteger);
+  Column items(*item_kind);
+  // The dictionary holds items, so whole lists must stay out of it.
+  if (!SplitLists(lists, lengths, items)) return ColumnEncoder(kind, {Codec::Method::kLz4}).Encode(lists);
+  if (items.kind() == Kind::kBytes)
+    Preview(std::array{&std::as_const(items)}, expected_lists * items.size() / lists.size());
+  return WriteListsHeader(items.kind(), WriteColumn(lengths)) + WriteColumn(items);
 }
 
 std::string ColumnEncoder::Encode(const Column& granule) {
+  auto block = state_->WriteLists(granule);
+  return block ? std::move(*block) : state_->WriteColumn(granule);
+}
+
+std::string ColumnEncoder::Encode(const Column& values, Rows present, uint32_t rows) {
+  // A sparse block stores no fillers, but must find each row's place among its values.
+  constexpr uint32_t kSparseShare = 3;
+  const std::string start = values.kind() != state_->kind ? StartBlock(Encoding::kSpelledNumbers) : "";
+  if (present.count == rows) return start + Encode(values);
+  if (present.count <= rows / kSparseShare && !state_->item_kind && state_->codec.method == Codec::Method::kAuto) {
+    return start + WriteSparseHeader(present, rows) + state_->WriteColumn(values);
+  }
+  Column spread(values.kind());
+  spread.AppendSpread(values, present, rows);
+  return start + Encode(spread);
+}
+
+std::optional<Column> ColumnEncoder::AsSpelledNumbers(const Column& strings) const {
+  if (strings.kind() != Kind::kBytes || state_->item_kind || state_->codec.method != Codec::Method::kAuto) {
+    return std::nullopt;
+  }
+  Column numbers(Kind::kInteger);
+  for (size_t row = 0; row < strings.size(); ++row) {
+    const std::optional<int64_t> number = SpelledInteger(strings.String(row));
+    if (!number) return std::nullopt;
+    numbers.AppendNumber(*number);
+  }
+  return numbers;
+}
+
+std::string ColumnEncoder::State::WriteColumn(const Column& granule) {
   size_t nulls = 0;
   if (granule.may_have_nulls()) {
     for (size_t row = 0; row < granule.size(); ++row) nulls += granule.IsNull(row) ? 1 : 0;
   }
   if (nulls == granule.size()) return WriteConstant(std::nullopt);
-  std::string block = state_->WriteValues(granule, nulls > 0);
+  std::string block = WriteValues(granule, nulls > 0);
   if (nulls > 0) block.insert(0, WriteNullsHeader(granule));
-  const Codec codec = state_->codec;
   if (codec.method == Codec::Method::kLz4 || codec.method == Codec::Method::kZstd) return Compress(block, codec);
   return block;
 }
+
+std::string ColumnEncoder::EncodeConstant(const Scalar& value) { return WriteConstant(value); }
 
 std::string ColumnEncoder::Finish() {
   std::string codebook;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -26,7 +27,9 @@ class ColumnEncoder {
   static constexpr size_t kMostCodebookBytes = size_t{8} << 20;
 
   /// What it keeps from one granule to the next stays within about `memory_bytes`. With little, strings compress less.
-  ColumnEncoder(Kind kind, Codec codec, size_t memory_bytes = kMostCodebookBytes);
+  /// With `item_kind`, the values are lists of such items.
+  ColumnEncoder(Kind kind, Codec codec, size_t memory_bytes = kMostCodebookBytes,
+                std::optional<Kind> item_kind = std::nullopt);
   ColumnEncoder(ColumnEncoder&&) noexcept;
   ColumnEncoder& operator=(ColumnEncoder&&) noexcept;
   ~ColumnEncoder();
@@ -35,6 +38,14 @@ class ColumnEncoder {
   /// share is chosen from more than one of them. Optional, and cheap when there is nothing to learn.
   void Preview(std::span<const Column* const> granules, uint64_t part_rows);
   std::string Encode(const Column& granule);
+  /// A granule of `rows` rows, of which those `present` hold `values` in turn, and the rest are NULL. In a column of
+  /// bytes, `values` may be the integers that `AsSpelledNumbers` gave.
+  std::string Encode(const Column& values, Rows present, uint32_t rows);
+  /// The integers that `strings`, which have no NULL, spell exactly. Empty unless all do, and the codec allows it.
+  std::optional<Column> AsSpelledNumbers(const Column& strings) const;
+  /// A block of any count of rows that all hold `value`.
+  static std::string EncodeConstant(const Scalar& value);
+
   /// The codebook, which may be empty.
   std::string Finish();
 

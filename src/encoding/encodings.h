@@ -13,7 +13,7 @@
 
 namespace lamella {
 
-/// A block's first byte. Those before kConstant wrap another block, which must have a greater tag.
+/// A block's first byte. Some encodings wrap another block, in the order that block.cpp gives.
 enum class Encoding : uint8_t {
   kLz4 = 1,
   kZstd,
@@ -28,6 +28,9 @@ enum class Encoding : uint8_t {
   kStringDictionary,
   kNibbleStrings,
   kSymbolStrings,
+  kSparse,
+  kSpelledNumbers,
+  kLists,
 };
 
 using Numbers = std::span<const int64_t>;
@@ -80,6 +83,19 @@ BlockPointer OpenCompressed(BlockSource& source);
 /// What comes before the block of a granule's values when some are NULL.
 std::string WriteNullsHeader(const Column& granule);
 BlockPointer OpenNullable(BlockSource& source);
+
+/// What comes before the block of the `present` rows, when the others of `rows` are NULL.
+std::string WriteSparseHeader(Rows present, uint32_t rows);
+BlockPointer OpenSparse(BlockSource& source);
+
+/// False if there are too many items for one block. `items` view the memory of `lists`.
+bool SplitLists(const Column& lists, Column& lengths, Column& items);
+/// What comes before the block of the items. `lengths` is a block too.
+std::string WriteListsHeader(Kind item_kind, std::string_view lengths);
+BlockPointer OpenLists(BlockSource& source);
+
+/// Its tag is followed by a block of integers.
+BlockPointer OpenSpelledNumbers(BlockSource& source);
 
 /// What comes before the block of the runs' values. `ends` holds the row after each run.
 std::string WriteRunsHeader(Numbers ends);

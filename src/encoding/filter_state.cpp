@@ -56,6 +56,16 @@ BlockFilter::BlockFilter(BlockFilter&&) noexcept = default;
 BlockFilter& BlockFilter::operator=(BlockFilter&&) noexcept = default;
 BlockFilter::~BlockFilter() = default;
 
+const ValueTest& BlockFilter::test() const { return state_->test; }
+
+size_t FilterByDecoding(const Block& block, BlockFilter& filter, Selection& selection) {
+  Column& decoded = filter.state().decoded;
+  decoded.Clear();
+  block.Decode(selection.rows(), decoded);
+  selection.KeepIf([&](uint32_t position, uint32_t) { return filter.test().PassesRow(decoded, position); });
+  return decoded.size();
+}
+
 size_t FilterByDecoding(const Block& block, BlockFilter::State& state, Selection& selection, bool wanted) {
   const Rows rows = selection.rows();
   Column& decoded = state.decoded;

@@ -67,15 +67,24 @@ struct BlockFilter::State {
   };
   SymbolProgress symbols;
 
+  /// The test in terms of spelled numbers: unset until needed, and null if it cannot be put so.
+  std::optional<std::unique_ptr<BlockFilter>> spelled;
+  /// The test in terms of the items of lists.
+  std::unique_ptr<BlockFilter> items;
+
   // Scratch space. Blocks nest, so no two kinds of wrapper share any.
   Column decoded;
   RowList null_rows;
   Selection runs;
+  Selection present;
+  RowList absent_rows;
+  Selection selected_items;
+  RowList listed_items;
   RowList rows_before;
   RowList found;
 };
 
-/// The fallback of every encoding. Keeps the rows whose test gives `wanted`, and returns how many it decoded.
+/// For a block without NULLs. Keeps the rows whose test gives `wanted`, and returns how many it decoded.
 size_t FilterByDecoding(const Block& block, BlockFilter::State& state, Selection& selection, bool wanted = true);
 
 /// `search()` narrows the selection to the rows that match, and unless it is `exact` leaves some more, which are then

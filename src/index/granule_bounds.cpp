@@ -7,6 +7,20 @@
 namespace lamella {
 namespace {
 
+/// In place of a count of rows, this marks loose bounds. Parts store none.
+constexpr uint64_t kLooseRows = 0;
+
+void WriteNumberRange(ByteWriter& out, NumberRange range) {
+  out.SignedVarint(range.low);
+  out.Varint(static_cast<uint64_t>(range.high) - static_cast<uint64_t>(range.low));
+}
+
+void WriteStringRange(ByteWriter& out, bool is_cut, std::string_view min, std::string_view max) {
+  out.Fixed<uint8_t>(is_cut ? 1 : 0);
+  out.String(min);
+  out.String(max);
+}
+
 void WriteNumberBounds(ByteWriter& out, const Column& granule) {
   int64_t min = kMaxNumber;
   int64_t max = kMinNumber;
@@ -14,8 +28,7 @@ void WriteNumberBounds(ByteWriter& out, const Column& granule) {
     min = std::min(min, number);
     max = std::max(max, number);
   });
-  out.SignedVarint(min);
-  out.Varint(static_cast<uint64_t>(max) - static_cast<uint64_t>(min));
+  WriteNumberRange(out, {min, max});
 }
 
 /// Returns the length of the longest string.
@@ -30,9 +43,8 @@ uint64_t WriteStringBounds(ByteWriter& out, const Column& granule) {
     longest = std::max<uint64_t>(longest, text.size());
   });
   const std::string_view least = min.value_or("");
-  out.Fixed<uint8_t>(least.size() > kLongest || max.size() > kLongest ? 1 : 0);
-  out.String(least.substr(0, kLongest));
-  out.String(max.size() <= kLongest ? std::string(max) : PrefixEnd(max.substr(0, kLongest)).value_or(""));
+  WriteStringRange(out, least.size() > kLongest || max.size() > kLongest, least.substr(0, kLongest),
+                   max.size() <= kLongest ? std::string(max) : PrefixEnd(max.substr(0, kLongest)).value_or(""));
   return longest;
 }
 
@@ -62,7 +74,8 @@ GranuleBounds GranuleBounds::Parse(const Buffer& bytes) {
     bounds.numbers_.resize(granules + 1);
   }
   for (size_t granule = 0; granule < granules; ++granule) {
-    const Counts counts = bounds.counts_[granule] = {in.Varint(), in.Varint()};
+    Counts& counts = bounds.counts_[granule] = {in.Varint(), in.Varint()};
+    if (counts.rows == kLooseRows) counts = {counts.nulls + 1, counts.nulls, true};
     if (counts.nulls >= counts.rows) continue;
     if (bounds.kind_ == Kind::kBytes) {
       bounds.strings_[granule].cut = in.Fixed<uint8_t>() != 0;
@@ -81,7 +94,8 @@ void GranuleBounds::AddWholePart() {
   Counts& total = counts_.back();
   for (uint32_t granule = 0; granule < granules(); ++granule) {
     const bool first = total.nulls == total.rows;
-    total = {total.rows + counts_[granule].rows, total.nulls + counts_[granule].nulls};
+    total = {total.rows + counts_[granule].rows, total.nulls + counts_[granule].nulls,
+             total.is_loose || counts_[granule].is_loose};
     if (counts_[granule].nulls >= counts_[granule].rows) continue;
     if (kind_ != Kind::kBytes) {
       NumberRange& all = numbers_.back();
@@ -135,18 +149,50 @@ ColumnExtent GranuleBounds::Extent(ColumnId column) const {
   return extent;
 }
 
-void GranuleBoundsBuilder::Add(const Column& granule) {
+void GranuleBoundsBuilder::AddCounts(uint64_t rows, uint64_t nulls) {
   ++granules_;
   ByteWriter out(entries_);
-  const uint64_t nulls = CountNulls(granule);
-  out.Varint(granule.size());
+  out.Varint(rows);
   out.Varint(nulls);
-  if (nulls == granule.size()) return;
+}
+
+void GranuleBoundsBuilder::AddExtremes(const Column& values) {
+  ByteWriter out(entries_);
   if (kind_ == Kind::kBytes) {
-    longest_string_ = std::max(longest_string_, WriteStringBounds(out, granule));
+    longest_string_ = std::max(longest_string_, WriteStringBounds(out, values));
   } else {
-    WriteNumberBounds(out, granule);
+    WriteNumberBounds(out, values);
   }
+}
+
+void GranuleBoundsBuilder::Add(const Column& values, uint64_t more_nulls) {
+  const uint64_t nulls = CountNulls(values);
+  AddCounts(values.size() + more_nulls, nulls + more_nulls);
+  if (nulls < values.size()) AddExtremes(values);
+}
+
+void GranuleBoundsBuilder::AddCopy(const GranuleBounds& source, uint32_t granule) {
+  const GranuleBounds::Counts& counts = source.counts_[granule];
+  AddCounts(counts.rows, counts.nulls);
+  if (counts.nulls >= counts.rows) return;
+  ByteWriter out(entries_);
+  if (kind_ != Kind::kBytes) return WriteNumberRange(out, source.numbers_[granule]);
+  const GranuleBounds::StringBounds& strings = source.strings_[granule];
+  WriteStringRange(out, strings.cut, strings.min, strings.max);
+  longest_string_ = std::max(longest_string_, source.longest_string_);
+}
+
+void GranuleBoundsBuilder::AddLoose(const Column& values, bool may_have_nulls) {
+  AddCounts(kLooseRows, may_have_nulls ? 1 : 0);
+  AddExtremes(values);
+}
+
+void GranuleBoundsBuilder::AddUnknown() {
+  AddCounts(kLooseRows, 1);
+  ByteWriter out(entries_);
+  if (kind_ != Kind::kBytes) return WriteNumberRange(out, {kMinNumber, kMaxNumber});
+  WriteStringRange(out, true, "", "");
+  longest_string_ = UINT32_MAX;
 }
 
 std::string GranuleBoundsBuilder::Finish() const {

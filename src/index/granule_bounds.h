@@ -38,7 +38,7 @@ class GranuleBounds {
   Kind kind() const { return kind_; }
   uint32_t granules() const { return static_cast<uint32_t>(counts_.size() - 1); }
 
-  /// For a column of numbers. Both bounds occur among the values, if there are any.
+  /// For a column of numbers.
   Bounds<int64_t> Numbers(uint32_t granule) const {
     const Counts& counts = counts_[granule];
     return {numbers_[granule].low, numbers_[granule].high, counts.nulls < counts.rows, counts.nulls > 0};
@@ -49,8 +49,10 @@ class GranuleBounds {
   Bounds<std::string_view> Strings(uint32_t granule) const;
   Bounds<std::string_view> Strings() const { return Strings(granules()); }
 
-  /// Whether neither bound was cut, so that both occur among the values.
-  bool is_exact(uint32_t granule) const { return kind_ != Kind::kBytes || !strings_[granule].cut; }
+  /// Whether both bounds are sure to occur among the values, and the counts to be right.
+  bool is_exact(uint32_t granule) const {
+    return !counts_[granule].is_loose && (kind_ != Kind::kBytes || !strings_[granule].cut);
+  }
   bool is_exact() const { return is_exact(granules()); }
 
   /// In bytes, exactly; zero for a column of numbers.
@@ -70,9 +72,13 @@ class GranuleBounds {
   ColumnExtent Extent(ColumnId column) const;
 
  private:
+  friend class GranuleBoundsBuilder;
+
   struct Counts {
     uint64_t rows = 0;
     uint64_t nulls = 0;
+    /// The counts tell only whether there may be values, and NULLs.
+    bool is_loose = false;
   };
 
   struct StringBounds {
@@ -97,12 +103,23 @@ class GranuleBoundsBuilder {
  public:
   explicit GranuleBoundsBuilder(Kind kind) : kind_(kind) {}
 
-  void Add(const Column& granule);
+  // Each of these adds one granule.
+  /// It has `values`, and so many more rows that are NULL.
+  void Add(const Column& values, uint64_t more_nulls = 0);
+  void AddNulls(uint64_t rows) { Add(Column(kind_), rows); }
+  void AddCopy(const GranuleBounds& source, uint32_t granule);
+  /// Its values, if it has any, lie between those of `values`.
+  void AddLoose(const Column& values, bool may_have_nulls);
+  void AddUnknown();
+
   std::string Finish() const;
   /// Of the granules added so far.
   ColumnExtent Extent(ColumnId column) const { return GranuleBounds::Parse(Buffer::Copy(Finish())).Extent(column); }
 
  private:
+  void AddCounts(uint64_t rows, uint64_t nulls);
+  void AddExtremes(const Column& values);
+
   Kind kind_;
   uint32_t granules_ = 0;
   uint64_t longest_string_ = 0;

@@ -19,18 +19,9 @@ constexpr uint64_t kSetBytesForPart = uint64_t{256} << 10;
 
 /// A test that some element of every passing value passes.
 std::optional<ValueTest> TestOfElements(const ValueTest& test, Elements elements) {
-  std::vector<StringRange> wanted;
-  if (const auto* has = test.As<HasElement>(); has != nullptr && has->among == elements && !test.negated()) {
-    wanted = has->any_of.ranges();
-  } else if (const auto* entry = test.As<MapValueIn>(); entry != nullptr && elements == Elements::kMapKeys) {
-    // Negated or not, the test passes only where the key is present.
-    wanted.push_back(StringRange::Of(entry->key));
-  } else if (entry != nullptr && elements == Elements::kMapValues && !test.negated()) {
-    for (const std::string& value : entry->values) wanted.push_back(StringRange::Of(value));
-  } else {
-    return std::nullopt;
-  }
-  return ValueTest(Kind::kBytes, StringSet(std::move(wanted)), test.on_null());
+  const auto* has = test.As<HasElement>();
+  if (has == nullptr || has->among != elements || test.negated()) return std::nullopt;
+  return ValueTest(Kind::kBytes, has->any_of, test.on_null());
 }
 
 /// What every string in the range starts with.

@@ -72,6 +72,10 @@ class ColumnStatisticsBuilder {
   }
 
   void Add(const Column& granule);
+  void AddNulls(uint64_t rows) {
+    statistics_.rows_ += rows;
+    statistics_.nulls_ += rows;
+  }
   std::string Finish();
 
  private:

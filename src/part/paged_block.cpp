@@ -145,6 +145,10 @@ std::string PageChecksums(std::string_view block, uint64_t checksum) {
   return list;
 }
 
+uint64_t PageChecksumBytes(uint64_t block_bytes) {
+  return block_bytes < kSmallestPagedBlock ? 0 : CountPages(block_bytes) * sizeof(uint64_t);
+}
+
 bool PagesPayOff(uint64_t block_bytes, uint32_t block_rows, Rows wanted, bool is_cold) {
   if (block_bytes < kSmallestPagedBlock) return false;
   const uint64_t call_cost = is_cold ? kColdCallCostBytes : kCallCostBytes;

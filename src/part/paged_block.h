@@ -15,6 +15,8 @@ namespace lamella {
 /// What precedes a block in its file; nothing for a small one. `checksum` is that of the whole block.
 std::string PageChecksums(std::string_view block, uint64_t checksum);
 
+uint64_t PageChecksumBytes(uint64_t block_bytes);
+
 /// Whether such a block has pages, and reading those of the `wanted` rows beats reading it whole.
 bool PagesPayOff(uint64_t block_bytes, uint32_t block_rows, Rows wanted, bool is_cold);
 

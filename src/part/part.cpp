@@ -1,76 +1,20 @@
 #include "part/part.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "base/memory_account.h"
 #include "base/parallel.h"
 #include "index/secondary_index.h"
 #include "part/held_part.h"
-#include "part/paged_block.h"
 #include "part/part_contents.h"
+#include "part/stored_block.h"
+#include "part/tree/path_block.h"
 
 namespace lamella {
 namespace {
 
-/// Reading across a gap of this size takes about as long as one more request.
-constexpr uint64_t kLargestGapBytes = uint64_t{1} << 20;
-constexpr uint64_t kLargestRequestBytes = uint64_t{16} << 20;
-constexpr size_t kParallelRequests = 8;
-/// The allocator's and the cache's own bytes for each block.
-constexpr uint64_t kBlockOverheadBytes = 192;
-
-struct WantedBlock {
-  ColumnData* column;
-  uint32_t granule;
-  Section mark;
-
-  uint64_t end() const { return mark.offset + mark.size; }
-};
-
-/// A smaller block takes less to keep than a system call to read.
-constexpr uint64_t kSmallestRereadBlock = 1024;
-
-void KeepBlock(ColumnData& column, uint32_t granule, const std::shared_ptr<const Block>& block) {
-  const uint64_t bytes = std::max<uint64_t>(block->memory_bytes(), column.Mark(granule).size);
-  column.cached.Insert(granule, block, bytes + kBlockOverheadBytes);
-}
-
-/// Sorts `blocks` and cuts them into runs that one request each can fetch.
-std::vector<std::span<const WantedBlock>> Coalesce(std::vector<WantedBlock>& blocks, Layout layout,
-                                                   uint64_t request_bytes) {
-  const auto file_of = [&](const WantedBlock& block) {
-    return layout == Layout::kWide ? reinterpret_cast<uintptr_t>(block.column) : 0;
-  };
-  std::ranges::sort(
-      blocks, {}, [&](const WantedBlock& block) { return std::tuple(file_of(block), block.mark.offset, block.end()); });
-  std::vector<std::span<const WantedBlock>> runs;
-  for (size_t first = 0, next = 1; first < blocks.size(); ++next) {
-    if (next < blocks.size() && file_of(blocks[next]) == file_of(blocks[first]) &&
-        blocks[next].mark.offset <= blocks[next - 1].end() + kLargestGapBytes &&
-        blocks[next].end() >= blocks[next - 1].end() &&
-        blocks[next].end() - blocks[first].mark.offset <= request_bytes) {
-      continue;
-    }
-    runs.emplace_back(&blocks[first], next - first);
-    first = next;
-  }
-  return runs;
-}
-
-void FetchRun(std::span<const WantedBlock> run, const PartMeta& meta, IoContext& io) {
-  const uint64_t start = run.front().mark.offset;
-  const Buffer bytes = run.front().column->file.ReadUnchecked(start, run.back().end() - start, FileClass::kData, io);
-  for (const WantedBlock& wanted : run) {
-    const std::string_view stored = bytes.view().substr(wanted.mark.offset - start, wanted.mark.size);
-    // Damage is for `ReadBlock` to mend or report: the scan may never need this block.
-    if (HashBytes(stored) != wanted.mark.checksum) continue;
-    // A copy, so that one cached block does not keep the whole run alive.
-    KeepBlock(*wanted.column, wanted.granule,
-              wanted.column->Open(Buffer::Copy(stored), meta.GranuleRows(wanted.granule)));
-  }
-}
+constexpr size_t kParallelMarkReads = 8;
 
 /// A pointer to `piece` that keeps all of `opened` in memory. Null if `piece` is.
 template <class T>
@@ -122,16 +66,27 @@ std::shared_ptr<const PrimaryIndex> Part::primary_index(IoContext& io) const {
   return PieceOf(std::move(opened), index);
 }
 
-std::shared_ptr<const GranuleBounds> Part::bounds(ColumnId column, IoContext& io) const {
-  auto opened = contents_->Open(info_, io);
-  const GranuleBounds* bounds = opened->BoundsOf(info_, column, io);
-  return PieceOf(std::move(opened), bounds);
+std::shared_ptr<const GranuleBounds> Part::bounds(ColumnRef column, IoContext& io) const {
+  const HeldPart held(*this, io);
+  return PieceOf(held.opened(), held.bounds(column, io));
 }
 
-std::shared_ptr<const ColumnStatistics> Part::statistics(ColumnId column, IoContext& io) const {
-  auto opened = contents_->Open(info_, io);
-  const ColumnStatistics* statistics = opened->StatisticsOf(column, io);
-  return PieceOf(std::move(opened), statistics);
+std::shared_ptr<const ColumnStatistics> Part::statistics(ColumnRef column, IoContext& io) const {
+  const HeldPart held(*this, io);
+  const OpenedPart& opened = *held.opened();
+  if (column.path == nullptr) return PieceOf(held.opened(), opened.StatisticsOf(column.id, io));
+  const PathPlan* plan = held.PlanIfReadable(*column.path, io);
+  return plan == nullptr ? nullptr : PieceOf(held.opened(), plan->Statistics(opened, io));
+}
+
+std::optional<Part::ColumnSize> Part::SizeOf(ColumnRef column, IoContext& io) const {
+  const HeldPart held(*this, io);
+  const ColumnMeta* stored = held.meta().FindColumn(column.id);
+  if (stored == nullptr) return std::nullopt;
+  const PathPlan* plan = column.path == nullptr ? nullptr : held.PlanIfReadable(*column.path, io);
+  if (plan == nullptr) return ColumnSize{stored->stored_bytes, stored->value_bytes};
+  const uint64_t bytes = plan->StoredBytes(*held.opened(), io);
+  return ColumnSize{bytes, bytes * (stored->value_bytes / std::max<uint64_t>(stored->stored_bytes, 1))};
 }
 
 std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, IoContext& io,
@@ -139,69 +94,63 @@ std::shared_ptr<const Block> Part::ReadBlock(ColumnId column, uint32_t granule, 
   return HeldPart(*this, io).ReadBlock(column, granule, io, wanted);
 }
 
-void Part::ReadAhead(ColumnId column, uint32_t granule, Sectors sectors, IoContext& io) const {
-  const auto opened = contents_->Open(info_, io);
-  ColumnData* data = opened->Data(info_, column, io);
-  if (data == nullptr || data->cached.Find(granule)) return;
-  for (const Section& wanted : LikelyPages(data->Mark(granule), data->kind, sectors)) {
-    store().ReadAhead(data->file.path(), wanted.offset, wanted.size);
-  }
+void Part::ReadAhead(ColumnRef column, uint32_t granule, Sectors sectors, IoContext& io) const {
+  const HeldPart held(*this, io);
+  for (ColumnData* data : held.SourcesOf(column, granule, io)) ReadAheadStoredBlock(store(), *data, granule, sectors);
 }
 
-void Part::Prefetch(std::span<const ColumnId> columns, std::span<const uint32_t> granules, IoContext& io) const {
+void Part::Prefetch(std::span<const ColumnRef> columns, std::span<const uint32_t> granules, IoContext& io) const {
   if (!store().is_remote() || granules.empty()) return;
-  const auto part = contents_->Open(info_, io);
-  const PartMeta& directory = part->meta();
-  std::vector<ColumnData*> opened(columns.size());
-  const bool marks_are_remote = info_.layout == Layout::kWide && !part->HasData(columns);
-  ParallelFor(Executor::kIo, columns.size(), marks_are_remote ? kParallelRequests : 1,
-              [&](size_t i) { opened[i] = part->Data(info_, columns[i], io); });
-
-  std::vector<WantedBlock> wanted;
-  for (ColumnData* column : opened) {
-    if (column == nullptr) continue;
+  const HeldPart held(*this, io);
+  const auto has_marks = [&](ColumnRef column) { return column.path != nullptr || held.opened()->HasData(column.id); };
+  if (info_.layout == Layout::kWide && !std::ranges::all_of(columns, has_marks)) {
+    ParallelFor(Executor::kIo, columns.size(), kParallelMarkReads,
+                [&](size_t i) { held.SourcesOf(columns[i], granules.front(), io); });
+  }
+  std::vector<BlockPlace> blocks;
+  for (const ColumnRef column : columns) {
     for (const uint32_t granule : granules) {
-      if (column->cached.Find(granule)) continue;
-      const Section mark = column->Mark(granule);
-      column->file.RequireWithin(mark.offset, mark.size);
-      wanted.push_back({column, granule, mark});
+      for (ColumnData* data : held.SourcesOf(column, granule, io)) blocks.push_back({data, granule});
     }
   }
-  // The requests that are under way together stay within this, unless one block is larger.
-  const uint64_t in_flight_bytes = store().memory().Share(8);
-  const auto runs = Coalesce(wanted, info_.layout, std::min(kLargestRequestBytes, in_flight_bytes / kParallelRequests));
-  uint64_t largest = 1;
-  for (const auto run : runs) largest = std::max(largest, run.back().end() - run.front().mark.offset);
-  const size_t requests = std::clamp<uint64_t>(in_flight_bytes / largest, 1, kParallelRequests);
-  ParallelFor(Executor::kIo, runs.size(), requests, [&](size_t i) { FetchRun(runs[i], directory, io); });
+  FetchStoredBlocks(*held.opened(), blocks, io);
 }
 
 HeldPart::HeldPart(const Part& part, IoContext& io)
     : part_(&part), opened_(part.contents_->Open(part.info(), io)), meta_(&opened_->meta()) {}
 
-const GranuleBounds* HeldPart::bounds(ColumnId column, IoContext& io) const {
-  return opened_->BoundsOf(part_->info(), column, io);
+const PathPlan* HeldPart::PlanIfReadable(const ColumnPath& path, IoContext& io) const {
+  try {
+    return &PathPlan::Of(path, *part_->contents_, *opened_, io);
+  } catch (const DamagedData&) {
+    ++io.degraded;
+  } catch (const IoError&) {
+    ++io.degraded;
+  }
+  return nullptr;
 }
 
-std::shared_ptr<const Block> HeldPart::ReadBlock(ColumnId column, uint32_t granule, IoContext& io,
+PathGranule HeldPart::GranuleOf(const ColumnPath& path, uint32_t granule, IoContext& io) const {
+  return {path, PathPlan::Of(path, *part_->contents_, *opened_, io), part_->info(), opened_, granule, io};
+}
+
+std::vector<ColumnData*> HeldPart::SourcesOf(ColumnRef column, uint32_t granule, IoContext& io) const {
+  if (column.path != nullptr) return SourcesOfPath(GranuleOf(*column.path, granule, io));
+  ColumnData* data = opened_->Data(part_->info(), column.id, io);
+  return data == nullptr ? std::vector<ColumnData*>() : std::vector{data};
+}
+
+const GranuleBounds* HeldPart::bounds(ColumnRef column, IoContext& io) const {
+  if (column.path == nullptr) return opened_->BoundsOf(column.id, io);
+  const PathPlan* plan = PlanIfReadable(*column.path, io);
+  return plan == nullptr ? nullptr : &plan->Bounds(*opened_, io);
+}
+
+std::shared_ptr<const Block> HeldPart::ReadBlock(ColumnRef column, uint32_t granule, IoContext& io,
                                                  std::optional<Rows> wanted) const {
-  ColumnData* data = opened_->Data(part_->info(), column, io);
-  if (data == nullptr) return nullptr;
-  const Section mark = data->Mark(granule);
-  io.bytes_read.fetch_add(mark.size, std::memory_order_relaxed);
-  if (auto cached = data->cached.Find(granule)) return cached;
-  const uint32_t rows = meta_->GranuleRows(granule);
-  const bool is_cheap_to_read = !part_->store().is_remote() && mark.size >= kSmallestRereadBlock;
-  const bool is_cold = part_->store().IsCold();
-  const bool in_part = is_cheap_to_read && wanted && PagesPayOff(mark.size, rows, *wanted, is_cold);
-  const bool keep = io.fill_cache && (!is_cheap_to_read || data->cached.HasEarnedItsPlace(granule, in_part));
-  if (in_part && !keep) {
-    if (is_cold) part_->ReadAhead(column, granule, 0, io);
-    return OpenPagedBlock(PieceOf<ColumnData>(opened_, data), granule, rows, io);
-  }
-  auto block = data->Open(data->file.Read(mark, FileClass::kData, io), rows);
-  if (keep) KeepBlock(*data, granule, block);
-  return block;
+  if (column.path != nullptr) return ReadPathBlock(GranuleOf(*column.path, granule, io), wanted);
+  ColumnData* data = opened_->Data(part_->info(), column.id, io);
+  return data == nullptr ? nullptr : ReadStoredBlock(opened_, *data, granule, io, wanted);
 }
 
 }  // namespace lamella

@@ -11,6 +11,7 @@
 #include "index/sectors.h"
 #include "part/part_info.h"
 #include "part/part_meta.h"
+#include "part/tree/column_path.h"
 #include "store/store.h"
 
 namespace lamella {
@@ -42,8 +43,15 @@ class Part {
   /// Null also if the part has none, which does not count as degraded.
   std::shared_ptr<const PrimaryIndex> primary_index(IoContext& io) const;
   // These two are null also if the part lacks the column, which does not count either.
-  std::shared_ptr<const GranuleBounds> bounds(ColumnId column, IoContext& io) const;
-  std::shared_ptr<const ColumnStatistics> statistics(ColumnId column, IoContext& io) const;
+  std::shared_ptr<const GranuleBounds> bounds(ColumnRef column, IoContext& io) const;
+  std::shared_ptr<const ColumnStatistics> statistics(ColumnRef column, IoContext& io) const;
+
+  struct ColumnSize {
+    uint64_t stored_bytes;
+    uint64_t value_bytes;
+  };
+  /// Empty if the part lacks the column. For a path, an estimate.
+  std::optional<ColumnSize> SizeOf(ColumnRef column, IoContext& io) const;
   /// Null if the part lacks it. No I/O, and never counted as degraded.
   const SecondaryIndex* index(IndexId id) const {
     for (const OpenedIndex& opened : indexes_) {
@@ -58,9 +66,9 @@ class Part {
                                          std::optional<Rows> wanted = std::nullopt) const;
   /// On a remote store, fetches these blocks in a few parallel requests, so that `ReadBlock` finds them. `granules`
   /// ascend. Columns that the part lacks are ignored.
-  void Prefetch(std::span<const ColumnId> columns, std::span<const uint32_t> granules, IoContext& io) const;
+  void Prefetch(std::span<const ColumnRef> columns, std::span<const uint32_t> granules, IoContext& io) const;
   /// Has a local store start reading the header and these sectors of a block that is not cached.
-  void ReadAhead(ColumnId column, uint32_t granule, Sectors sectors, IoContext& io) const;
+  void ReadAhead(ColumnRef column, uint32_t granule, Sectors sectors, IoContext& io) const;
 
  private:
   friend class HeldPart;

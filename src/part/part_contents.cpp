@@ -6,6 +6,7 @@
 #include "base/memory_account.h"
 #include "index/primary_index.h"
 #include "part/part_format.h"
+#include "part/tree/opened_tree.h"
 
 namespace lamella {
 namespace {
@@ -18,31 +19,12 @@ constexpr uint64_t kColumnOverheadBytes = 512;
 constexpr uint64_t kCodebookExpansion = 3;
 /// A symbol table has an array of this size, however few symbols it has.
 constexpr uint64_t kSymbolTableBytes = uint64_t{16} << 10;
+/// The same for a list of subcolumns, with their pieces.
+constexpr uint64_t kTreeExpansion = 8;
 /// Parsed statistics take about this many times their stored size.
 constexpr uint64_t kStatisticsExpansion = 8;
 /// What one granule's bounds take once parsed, besides their text.
 constexpr uint64_t kParsedBoundsBytes = 56;
-
-/// Reads a section that only helps to skip data. Damage is remembered, and a failure to read is not.
-template <class T, class Parse>
-const T* LoadAid(Lazy<std::optional<T>>& lazy, const CheckedFile& file, const Section& section, IoContext& io,
-                 const Parse& parse) {
-  const auto load = [&] {
-    try {
-      return std::make_unique<std::optional<T>>(parse(file.Read(section, FileClass::kIndex, io)));
-    } catch (const DamagedData&) {
-      return std::make_unique<std::optional<T>>();
-    }
-  };
-  try {
-    const std::optional<T>& aid = lazy.Get(load);
-    if (!aid) ++io.degraded;
-    return aid ? &*aid : nullptr;
-  } catch (const IoError&) {
-    ++io.degraded;
-    return nullptr;
-  }
-}
 
 std::shared_ptr<const PrimaryIndex> LoadPrimaryIndex(const CheckedFile& file, const PartMeta& meta, IoContext& io) {
   if (meta.primary_section.size == 0) return nullptr;
@@ -105,6 +87,8 @@ OpenedPart::OpenedPart(Store& store, CacheSlot& slot, const PartInfo& info, IoCo
   states_ = std::vector<ColumnState>(meta_.columns.size());
 }
 
+OpenedPart::~OpenedPart() = default;
+
 uint64_t OpenedPart::DirectoryBytes() const {
   const uint64_t key_columns = meta_.primary ? meta_.primary->key().size() : 0;
   const uint64_t key_bytes =
@@ -115,10 +99,13 @@ uint64_t OpenedPart::DirectoryBytes() const {
 
 void OpenedPart::Charge(uint64_t bytes) const { store_.memory().cache().Grow(slot_, bytes); }
 
+uint64_t CodebookBytes(uint64_t stored_bytes) {
+  return stored_bytes == 0 ? 0 : kCodebookExpansion * stored_bytes + kSymbolTableBytes;
+}
+
 uint64_t ColumnDataBytes(const ColumnMeta& column, uint32_t granules) {
-  const uint64_t codebook_bytes =
-      column.codebook.size == 0 ? 0 : kCodebookExpansion * column.codebook.size + kSymbolTableBytes;
-  return kColumnOverheadBytes + column.marks.size + granules * CachedBlocks::kBytesPerGranule + codebook_bytes;
+  return kColumnOverheadBytes + column.marks.size + granules * CachedBlocks::kBytesPerGranule +
+         CodebookBytes(column.codebook.size) + kTreeExpansion * column.tree.size;
 }
 
 std::unique_ptr<ColumnData> OpenedPart::LoadData(const PartInfo& info, const ColumnMeta& column, IoContext& io) const {
@@ -128,40 +115,59 @@ std::unique_ptr<ColumnData> OpenedPart::LoadData(const PartInfo& info, const Col
     own_file->Hold(FileClass::kIndex, io);
   }
   const CheckedFile& file = own_file ? *own_file : file_;
-  Buffer marks = file.Read(column.marks, FileClass::kIndex, io);
-  const Buffer codebook = file.Read(column.codebook, FileClass::kIndex, io);
-  auto data = std::make_unique<ColumnData>(
-      column.kind, CheckedFile(store_, info, FileKind::kData, column.id), std::move(marks),
-      file.Blame([&] { return LoadCodebook(column.kind, codebook); }), store_.memory().cache(), info.granules);
+  auto data = std::make_unique<ColumnData>(column.kind, CheckedFile(store_, info, FileKind::kData, column.id),
+                                           file.Read(column.marks, FileClass::kIndex, io), nullptr,
+                                           store_.memory().cache(), info.granules);
+  if (column.is_tree()) {
+    TreeNodes nodes = Parse(column.tree, io, [](const Buffer& bytes) { return ReadTreeNodes(bytes.view()); });
+    data->tree = Parse(column.codebook, io, [&](const Buffer& bytes) {
+      return std::make_shared<const TreeCodes>(std::move(nodes), bytes, column.codebook.offset);
+    });
+  } else {
+    const Buffer codebook = file.Read(column.codebook, FileClass::kIndex, io);
+    data->codebook = file.Blame([&] { return LoadCodebook(column.kind, codebook); });
+  }
   Charge(ColumnDataBytes(column, info.granules));
   return data;
 }
 
-bool OpenedPart::HasData(std::span<const ColumnId> ids) const {
-  return std::ranges::all_of(ids, [&](ColumnId id) {
-    const ColumnMeta* column = meta_.FindColumn(id);
-    return column == nullptr || StateOf(*column).data.IfReady() != nullptr;
-  });
+bool OpenedPart::HasData(ColumnId id) const {
+  const ColumnMeta* column = meta_.FindColumn(id);
+  return column == nullptr || StateOf(*column).data.IfReady() != nullptr;
 }
 
-const GranuleBounds* OpenedPart::BoundsOf(const PartInfo& info, ColumnId id, IoContext& io) const {
+const OpenedTree* OpenedPart::TreeOf(ColumnId id, IoContext& io) const {
   const ColumnMeta* column = meta_.FindColumn(id);
-  if (column == nullptr) return nullptr;
-  return LoadAid(StateOf(*column).bounds, file_, column->bounds, io, [&](const Buffer& bytes) {
-    GranuleBounds bounds = GranuleBounds::Parse(bytes);
-    if (bounds.kind() != column->kind || bounds.granules() != info.granules)
-      throw DamagedData("another column's bounds");
-    Charge(kColumnOverheadBytes + bytes.size() + info.granules * kParsedBoundsBytes);
-    return bounds;
-  });
+  if (column == nullptr || !column->is_tree()) return nullptr;
+  return &StateOf(*column).tree.Get([&] { return std::make_unique<OpenedTree>(*this, *column, io); });
+}
+
+const GranuleBounds* OpenedPart::BoundsOf(ColumnId id, IoContext& io) const {
+  const ColumnMeta* column = meta_.FindColumn(id);
+  return column == nullptr ? nullptr : LoadBounds(StateOf(*column).bounds, column->bounds, column->kind, io);
 }
 
 const ColumnStatistics* OpenedPart::StatisticsOf(ColumnId id, IoContext& io) const {
   const ColumnMeta* column = meta_.FindColumn(id);
-  if (column == nullptr) return nullptr;
-  return LoadAid(StateOf(*column).statistics, file_, column->statistics, io, [&](const Buffer& bytes) {
+  return column == nullptr ? nullptr
+                           : LoadStatistics(StateOf(*column).statistics, column->statistics, column->kind, io);
+}
+
+const GranuleBounds* OpenedPart::LoadBounds(Aid<GranuleBounds>& lazy, const Section& section, Kind kind,
+                                            IoContext& io) const {
+  return LoadAid(lazy, section, io, [&](const Buffer& bytes) {
+    GranuleBounds bounds = GranuleBounds::Parse(bytes);
+    if (bounds.kind() != kind || bounds.granules() != granules()) throw DamagedData("another column's bounds");
+    Charge(kColumnOverheadBytes + bytes.size() + granules() * kParsedBoundsBytes);
+    return bounds;
+  });
+}
+
+const ColumnStatistics* OpenedPart::LoadStatistics(Aid<ColumnStatistics>& lazy, const Section& section, Kind kind,
+                                                   IoContext& io) const {
+  return LoadAid(lazy, section, io, [&](const Buffer& bytes) {
     ColumnStatistics statistics = ColumnStatistics::Parse(bytes.view());
-    if (statistics.kind() != column->kind) throw DamagedData("another column's statistics");
+    if (statistics.kind() != kind) throw DamagedData("another column's statistics");
     Charge(sizeof statistics + kStatisticsExpansion * bytes.size());
     return statistics;
   });

@@ -8,14 +8,6 @@ std::string_view MagicOf(FileKind kind) {
   return kind == FileKind::kData ? "LMpd" : "LMpk";
 }
 
-void WriteSection(ByteWriter& out, const Section& section) {
-  out.Varint(section.offset);
-  out.Varint(section.size);
-  out.Fixed(section.checksum);
-}
-
-Section ReadSection(ByteReader& in) { return {in.Varint(), in.Varint(), in.Fixed<uint64_t>()}; }
-
 ColumnMeta ReadColumnMeta(ByteReader& in) {
   ColumnMeta column;
   column.id = static_cast<ColumnId>(in.Varint());
@@ -30,6 +22,14 @@ ColumnMeta ReadColumnMeta(ByteReader& in) {
 }
 
 }  // namespace
+
+void WriteSection(ByteWriter& out, const Section& section) {
+  out.Varint(section.offset);
+  out.Varint(section.size);
+  out.Fixed(section.checksum);
+}
+
+Section ReadSection(ByteReader& in) { return {in.Varint(), in.Varint(), in.Fixed<uint64_t>()}; }
 
 std::string FileHeader(FileKind kind) {
   std::string header(MagicOf(kind));
@@ -61,6 +61,11 @@ void FinishMetaFile(std::string& file, const PartMeta& meta) {
     }
   }
 
+  for (size_t position = 0; position < meta.columns.size(); ++position) {
+    if (!meta.columns[position].is_tree()) continue;
+    out.Varint(position);
+    WriteSection(out, meta.columns[position].tree);
+  }
   std::string header = FileHeader(FileKind::kMeta);
   ByteWriter(header).Fixed(AppendSection(file, directory));
   file.replace(0, kMetaHeaderBytes, header);
@@ -96,6 +101,13 @@ PartMeta ReadDirectory(std::string_view bytes, const PartInfo& info) {
     if (!meta.columns.empty() && column.id <= meta.columns.back().id) throw DamagedData("its columns are out of order");
     if (column.marks.size != info.granules * sizeof(Section)) throw DamagedData("a column lacks marks");
     meta.columns.push_back(column);
+  }
+  while (!in.done()) {
+    const uint64_t position = in.Varint();
+    if (position >= meta.columns.size() || meta.columns[position].kind != Kind::kBytes) {
+      throw DamagedData("subcolumns belong to no column");
+    }
+    meta.columns[position].tree = ReadSection(in);
   }
   return meta;
 }

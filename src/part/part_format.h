@@ -10,7 +10,7 @@
 
 namespace lamella {
 
-constexpr uint32_t kPartFormatVersion = 1;
+constexpr uint32_t kPartFormatVersion = 2;
 constexpr size_t kFileHeaderBytes = 8;
 /// The file header, and the section of the directory.
 constexpr size_t kMetaHeaderBytes = kFileHeaderBytes + sizeof(Section);
@@ -21,6 +21,9 @@ static_assert(sizeof(Section) == 24, "a mark is a Section, stored as it lies in 
 std::string FileHeader(FileKind kind);
 /// Appends `bytes` to `file`, and tells where they went.
 Section AppendSection(std::string& file, std::string_view bytes);
+
+void WriteSection(ByteWriter& out, const Section& section);
+Section ReadSection(ByteReader& in);
 
 /// Completes a meta file, which so far holds `kMetaHeaderBytes` of anything and then the sections that `meta` names.
 void FinishMetaFile(std::string& file, const PartMeta& meta);

@@ -31,6 +31,10 @@ struct ColumnMeta {
   /// In the meta file.
   Section bounds;
   Section statistics;
+  /// Lists the subcolumns, if the column is stored as a tree of them. Its codebook is then in the meta file too.
+  Section tree;
+
+  bool is_tree() const { return tree.size > 0; }
 };
 
 /// The directory of a part.

@@ -14,6 +14,7 @@
 #include "part/paged_block.h"
 #include "part/part.h"
 #include "part/part_format.h"
+#include "part/tree/tree_writer.h"
 #include "part/writer_limits.h"
 
 namespace lamella {
@@ -56,16 +57,18 @@ class BlockFile {
 struct ColumnSink {
   ColumnSink(const PartColumn& column, uint64_t memory_bytes)
       : meta{.id = column.id, .kind = column.kind},
-        encoder(column.kind, column.codec, memory_bytes / 4 * 3),
+        encoder(column.kind, column.codec, memory_bytes / 4 * 3, column.shape.item_kind()),
         bounds(column.kind),
-        statistics(column.kind, column.kind == Kind::kBytes ? memory_bytes / 4 : memory_bytes) {}
+        statistics(column.kind, column.kind == Kind::kBytes ? memory_bytes / 4 : memory_bytes) {
+    if (HasMembers(column.shape.type)) tree = std::make_unique<TreeWriter>(column.shape, column.codec, memory_bytes);
+  }
 
   void Encode(size_t granules, uint64_t part_rows) {
     std::vector<const Column*> preview;
     for (const Column& granule : std::span(batch).first(granules)) preview.push_back(&granule);
-    encoder.Preview(preview, part_rows);
+    if (!tree) encoder.Preview(preview, part_rows);
     for (const Column* granule : preview) {
-      blocks.push_back(encoder.Encode(*granule));
+      blocks.push_back(tree ? tree->Encode(*granule, part_rows) : encoder.Encode(*granule));
       bounds.Add(*granule);
       statistics.Add(*granule);
       meta.value_bytes += granule->ValueBytes();
@@ -75,6 +78,8 @@ struct ColumnSink {
 
   ColumnMeta meta;
   ColumnEncoder encoder;
+  /// Takes the place of `encoder`, if set.
+  std::unique_ptr<TreeWriter> tree;
   GranuleBoundsBuilder bounds;
   ColumnStatisticsBuilder statistics;
   /// The batch's granules, and spare ones whose memory is reused.
@@ -106,7 +111,7 @@ class PartWriter::State {
         .folder = spec_.folder, .name = spec_.name, .tablet = spec_.tablet, .zorder_scaling = spec_.zorder_scaling};
     meta_.first_rows.push_back(0);
     columns_.reserve(spec_.columns.size());
-    for (const PartColumn& column : spec_.columns) columns_.emplace_back(column, limits_.BytesOfColumn(column.kind));
+    for (const PartColumn& column : spec_.columns) columns_.emplace_back(column, limits_.BytesOfColumn(column));
     for (const KeyColumn& key : spec_.primary_key) {
       key_.push_back(FindSink(key.column));
       if (key_.back() == nullptr) throw BadInput("a part lacks a column of its primary key");
@@ -242,7 +247,9 @@ class PartWriter::State {
       for (size_t i = 0; i < columns_.size(); ++i) {
         ColumnSink& column = columns_[i];
         BlockFile& file = data_files_[info_.layout == Layout::kWide ? i : 0];
-        ByteWriter(column.marks).Fixed(file.Append(column.blocks[granule]));
+        const Section mark = file.Append(column.blocks[granule]);
+        ByteWriter(column.marks).Fixed(mark);
+        if (column.tree) column.tree->Place(mark.offset);
         column.batch[granule].Clear();
       }
     }
@@ -274,7 +281,11 @@ class PartWriter::State {
       column.meta.statistics = AppendSection(meta_file, column.statistics.Finish());
       std::string marks_file = FileHeader(FileKind::kMarks);
       column.meta.marks = AppendSection(wide ? marks_file : meta_file, column.marks);
-      column.meta.codebook = AppendSection(wide ? marks_file : meta_file, column.encoder.Finish());
+      if (column.tree) {
+        column.tree->Finish(meta_file, column.meta);
+      } else {
+        column.meta.codebook = AppendSection(wide ? marks_file : meta_file, column.encoder.Finish());
+      }
       column.meta.stored_bytes += column.meta.codebook.size;
       meta_.columns.push_back(column.meta);
       if (wide) WriteWholeFile(files_, info_.PathOf({.kind = FileKind::kMarks, .id = column.meta.id}), marks_file);

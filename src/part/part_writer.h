@@ -11,6 +11,7 @@
 #include "column/column.h"
 #include "encoding/encoder.h"
 #include "index/index_spec.h"
+#include "nested/shape.h"
 #include "part/part_info.h"
 #include "store/store.h"
 
@@ -22,6 +23,8 @@ struct PartColumn {
   ColumnId id = 0;
   Kind kind = Kind::kInteger;
   Codec codec;
+  /// If it has members, the column is stored as a tree of subcolumns.
+  Shape shape;
 };
 
 struct PartSpec {

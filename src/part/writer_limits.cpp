@@ -4,6 +4,7 @@
 
 #include "index/secondary_index.h"
 #include "index/statistics.h"
+#include "part/tree/tree_writer.h"
 
 namespace lamella {
 namespace {
@@ -17,6 +18,8 @@ constexpr uint64_t kEmptyColumnBytes = uint64_t{4} << 10;
 /// A batch is in memory as values, as blocks, and in the encoders' own form between the two.
 constexpr uint64_t kCopiesOfBatch = 3;
 
+uint64_t SharesOf(const PartColumn& column) { return HasMembers(column.shape.type) ? TreeWriter::kMemoryWeight : 1; }
+
 }  // namespace
 
 WriterLimits::WriterLimits(const PartSpec& spec) {
@@ -28,14 +31,20 @@ WriterLimits::WriterLimits(const PartSpec& spec) {
   batch_bytes = std::min(memory / 8, kLargestBatchBytes);
 
   // Numbers need only a sample, and strings share the rest.
+  uint64_t string_shares = 0;
+  for (const PartColumn& column : spec.columns) string_shares += column.kind == Kind::kBytes ? SharesOf(column) : 0;
   const uint64_t for_columns = memory / 3;
   number_column_bytes = std::min(for_columns / std::max<uint64_t>(1, spec.columns.size()) / 2,
                                  ColumnStatisticsBuilder::kNumberSampleBytes);
-  string_column_bytes = std::min((for_columns - numbers * number_column_bytes) / std::max<uint64_t>(1, strings),
+  string_column_bytes = std::min((for_columns - numbers * number_column_bytes) / std::max<uint64_t>(1, string_shares),
                                  ColumnEncoder::kMostCodebookBytes);
   index_bytes = memory / 3 / std::max<uint64_t>(1, spec.indexes.size());
   file_bytes = memory / 4;
   threads = std::clamp<uint64_t>(memory / kBytesPerEncodingThread, 1, std::max<size_t>(1, spec.threads));
+}
+
+uint64_t WriterLimits::BytesOfColumn(const PartColumn& column) const {
+  return column.kind == Kind::kBytes ? SharesOf(column) * string_column_bytes : number_column_bytes;
 }
 
 uint64_t FileBufferBytes(const Store& store, size_t files, uint64_t bytes) {
@@ -54,7 +63,7 @@ uint64_t PartWriterBytes(const Store& store, const PartSpec& spec, uint64_t valu
   uint64_t bytes = kCopiesOfBatch * std::min(rows * row_bytes, std::max(limits.batch_bytes, granule_bytes));
 
   uint64_t kept_by_columns = 0;
-  for (const PartColumn& column : spec.columns) kept_by_columns += limits.BytesOfColumn(column.kind);
+  for (const PartColumn& column : spec.columns) kept_by_columns += limits.BytesOfColumn(column);
   bytes += spec.columns.size() * kEmptyColumnBytes + std::min(kept_by_columns, rows * row_bytes);
   for (const IndexSpec& index : spec.indexes) bytes += IndexBuilderBytes(index, rows, value_bytes, limits.index_bytes);
   const uint64_t wide_bytes = FileBufferBytes(store, spec.columns.size(), value_bytes);

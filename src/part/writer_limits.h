@@ -12,7 +12,7 @@ struct WriterLimits {
   explicit WriterLimits(const PartSpec& spec);
 
   /// For what a column keeps from one granule to the next: its sample, dictionary and symbol table.
-  uint64_t BytesOfColumn(Kind kind) const { return kind == Kind::kBytes ? string_column_bytes : number_column_bytes; }
+  uint64_t BytesOfColumn(const PartColumn& column) const;
 
   /// What a decoded row takes besides the text of its strings.
   uint64_t row_bytes = 0;

@@ -29,4 +29,14 @@ PruneDirectory::PruneDirectory(const Table& table) : tablet_of_part_(table.parts
   }
 }
 
+std::shared_ptr<const Table> WithMoreColumns(const Table& table, std::shared_ptr<const TableSchema> schema) {
+  auto wider = std::make_shared<Table>(table);
+  wider->schema = std::move(schema);
+  // Made in the original, so that the next scan finds it there.
+  PruneDirectory::Of(table);
+  wider->prune_directory.ShareWith(table.prune_directory);
+  wider->tablet_numbers.ShareWith(table.tablet_numbers);
+  return wider;
+}
+
 }  // namespace lamella

@@ -51,4 +51,7 @@ class PruneDirectory {
   std::map<IndexId, std::vector<const SecondaryIndex*>> point_indexes_;
 };
 
+/// `table` with a schema that differs only by added paths.
+std::shared_ptr<const Table> WithMoreColumns(const Table& table, std::shared_ptr<const TableSchema> schema);
+
 }  // namespace lamella

@@ -53,15 +53,15 @@ class KeyPruner final : public Pruner {
 bool LearnFromBounds(const TableSchema& schema, const Part& part, const PruneLeaves& leaves, size_t number,
                      PruneState& state, IoContext& io) {
   const PruneLeaf& leaf = leaves[number];
-  if (const auto bounds = part.bounds(leaf.column(), io)) {
+  if (const auto bounds = part.bounds(schema.RefOf(leaf.column()), io)) {
     if (bounds->kind() != leaf.test().kind() || bounds->granules() != part.info().granules) return false;
     state.Learn(number, bounds->Passing(leaf.test(), state.undecided()));
     return true;
   }
   // A part written before `ALTER TABLE t ADD COLUMN x INT DEFAULT 7` lacks x, and all its rows read as that one value.
   const ColumnSchema* column = schema.FindColumn(leaf.column());
-  if (column == nullptr || column->role == ColumnRole::kExpression || column->role == ColumnRole::kAlias ||
-      part.meta(io)->FindColumn(column->id) != nullptr) {
+  if (column == nullptr || column->path || column->role == ColumnRole::kExpression ||
+      column->role == ColumnRole::kAlias || part.meta(io)->FindColumn(column->id) != nullptr) {
     return false;
   }
   state.Learn(number, Verdict::Of(leaf.test().PassesScalar(column->fill)));
@@ -131,6 +131,10 @@ class IndexPruner final : public Pruner {
         CountDegraded(io);
         return true;
       }
+      if (leaves_[used_[i]].column() != spec_.column) {
+        // The probe was only implied by the test, so it cannot prove the test.
+        for (GranuleRange& range : *passing) range.whole = false;
+      }
       fruitful = fruitful || passing->empty() || DecidesSome(*passing, state.undecided());
       state.Learn(used_[i], std::move(*passing));
     }
@@ -180,14 +184,39 @@ class IndexPruner final : public Pruner {
   std::atomic<uint32_t> rested_ = 0;
 };
 
+/// If `test` of a path such as `m['k']` implies something about the keys or values of the map that `spec` holds, that.
+std::optional<ValueTest> TestOfIndexedMap(const IndexSpec& spec, const ColumnPath& path, const ValueTest& test) {
+  constexpr size_t kMostMapValues = 64;
+  if (path.root != spec.column || path.keys.empty() || path.types[0] != Shape::Type::kMap || test.passes_null()) {
+    return std::nullopt;
+  }
+  if (spec.elements == Elements::kMapKeys)
+    return ValueTest(Kind::kBytes, HasElement(Elements::kMapKeys, {path.keys[0]}));
+  const bool is_value = path.keys.size() == 1 && path.view == ColumnPath::View::kContent && !path.make_callback;
+  if (spec.elements != Elements::kMapValues || !is_value || test.kind() == Kind::kFloat) return std::nullopt;
+  const auto values = test.PassingValues(kMostMapValues);
+  if (!values) return std::nullopt;
+  std::vector<std::string> elements;
+  for (const Scalar& value : *values) {
+    const auto* number = std::get_if<int64_t>(&value);
+    elements.push_back(number != nullptr ? ElementOfNumber(*number) : std::get<std::string>(value));
+  }
+  return ValueTest(Kind::kBytes, HasElement(Elements::kMapValues, elements));
+}
+
 void AddIndexPruner(const TableSchema& schema, const IndexSpec& spec, const PruneLeaves& leaves, Pruners& pruners) {
   std::vector<size_t> used;
   std::vector<IndexProbe> probes;
   for (size_t number = 0; number < leaves.size(); ++number) {
     const PruneLeaf& leaf = leaves[number];
-    if (leaf.column() != spec.column || leaf.test().kind() != spec.kind) continue;
-    if (leaf.futile && spec.type != IndexType::kMinMax) continue;
-    IndexProbe probe(spec, leaf.test());
+    std::optional<ValueTest> test;
+    if (const ColumnPath* path = schema.RefOf(leaf.column()).path) {
+      test = TestOfIndexedMap(spec, *path, leaf.test());
+    } else if (leaf.column() == spec.column) {
+      test = leaf.test();
+    }
+    if (!test || test->kind() != spec.kind || (leaf.futile && spec.type != IndexType::kMinMax)) continue;
+    IndexProbe probe(spec, *test);
     if (!probe.usable()) continue;
     used.push_back(number);
     probes.push_back(std::move(probe));

@@ -120,7 +120,7 @@ class TestDescriber {
       constexpr std::array<std::string_view, 3> kWhat = {"an item", "a key", "a value"};
       return name_ + " has " + std::string(kWhat.at(static_cast<size_t>(has->among)));
     }
-    return test_.As<MapValueIn>() != nullptr ? name_ + " has an entry" : name_ + " IN a Bloom filter";
+    return name_ + " IN a Bloom filter";
   }
 
   ColumnId column_;

@@ -31,7 +31,7 @@ std::vector<const Part*> SampleParts(const Table& table) {
   return parts;
 }
 
-std::optional<double> SampledSelectivity(const std::vector<const Part*>& parts, ColumnId column, const ValueTest& test,
+std::optional<double> SampledSelectivity(const std::vector<const Part*>& parts, ColumnRef column, const ValueTest& test,
                                          IoContext& io) {
   double rows = 0;
   double passing = 0;
@@ -102,18 +102,17 @@ TableProfile ProfileTable(const Table& table, const std::map<ColumnId, double>& 
     uint64_t rows = 0;
     uint64_t stored = 0;
     for (const Part* part : parts) {
-      const auto directory = part->meta(io);
-      const ColumnMeta* meta = directory->FindColumn(column);
-      if (meta == nullptr) continue;
+      const auto size = part->SizeOf(table.schema->RefOf(column), io);
+      if (!size) continue;
       rows += part->info().rows;
-      stored += meta->stored_bytes;
+      stored += size->stored_bytes;
     }
     profile.columns[column].type_bytes = bytes;
     if (rows > 0) profile.columns[column].measured_bytes = static_cast<double>(stored) / static_cast<double>(rows);
   }
   if (use_statistics && !parts.empty()) {
-    profile.selectivity = [parts = std::move(parts), &io](ColumnId column, const ValueTest& test) {
-      return SampledSelectivity(parts, column, test, io);
+    profile.selectivity = [parts = std::move(parts), &table, &io](ColumnId column, const ValueTest& test) {
+      return SampledSelectivity(parts, table.schema->RefOf(column), test, io);
     };
   }
   return profile;
@@ -122,7 +121,7 @@ TableProfile ProfileTable(const Table& table, const std::map<ColumnId, double>& 
 std::optional<double> EstimateDistinct(const Table& table, ColumnId column, IoContext& io) {
   std::vector<std::shared_ptr<const ColumnStatistics>> found;
   for (const Part* part : SampleParts(table)) {
-    if (const auto statistics = part->statistics(column, io)) found.push_back(statistics);
+    if (const auto statistics = part->statistics(table.schema->RefOf(column), io)) found.push_back(statistics);
   }
   if (found.empty()) return std::nullopt;
   ColumnStatistics merged;

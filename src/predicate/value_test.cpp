@@ -22,12 +22,6 @@ struct BytesMatch {
     return TruthOf(found);
   }
 
-  Truth operator()(const MapValueIn& wanted) const {
-    const auto value = FindMapValue(bytes, wanted.key);
-    if (!value) return Truth::kNull;
-    return TruthOf(std::find(wanted.values.begin(), wanted.values.end(), *value) != wanted.values.end());
-  }
-
   template <class TextMatcher>
   Truth operator()(const TextMatcher& matcher) const {
     return TruthOf(matcher.Matches(bytes));

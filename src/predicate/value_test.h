@@ -27,15 +27,7 @@ struct HasElement {
   StringSet any_of;
 };
 
-/// A map whose value at `key` is one of `values`, all in the byte form of `nested.h`. Without the key, or with a NULL
-/// there, the result is NULL: negating the test does not make it pass.
-struct MapValueIn {
-  std::string key;
-  std::vector<std::string> values;
-};
-
-using Matcher =
-    std::variant<NumberSet, StringSet, Pattern, TokenMatch, CaselessMatch, HasElement, MapValueIn, KeyBloom>;
+using Matcher = std::variant<NumberSet, StringSet, Pattern, TokenMatch, CaselessMatch, HasElement, KeyBloom>;
 
 /// What is known of some values without reading them. The bounds need not occur among them.
 template <class T>

@@ -61,8 +61,6 @@ std::string_view FormOfTests(const Conjunct& conjunct) {
     if (conjunct.columns != std::vector{leaf.column()} || test.negated()) return;
     if (const auto* wanted = test.As<HasElement>()) {
       form = std::array{"element", "map key", "map value"}.at(static_cast<size_t>(wanted->among));
-    } else if (test.As<MapValueIn>() != nullptr) {
-      form = "map value";
     } else if (test.As<NumberSet>() == nullptr && test.As<StringSet>() == nullptr) {
       form = "text";
     } else {

@@ -67,7 +67,7 @@ GranuleReader::Slot& GranuleReader::SlotOf(ColumnId column) {
 
 const GranuleBounds* GranuleReader::BoundsOf(ColumnId column) {
   Slot& slot = SlotOf(column);
-  if (!slot.bounds) slot.bounds = held_->bounds(column, io_);
+  if (!slot.bounds) slot.bounds = held_->bounds(table_.schema->RefOf(column), io_);
   return *slot.bounds;
 }
 
@@ -86,14 +86,14 @@ Verdict GranuleReader::Judge(const Condition& condition) {
 template <class Use>
 void GranuleReader::UseBlock(Slot& slot, Rows rows, const Use& use) {
   if (slot.block_visit != visit_) {
-    slot.block = held_->ReadBlock(slot.schema->id, task_.granule, io_, rows);
+    slot.block = held_->ReadBlock(slot.schema->ref(), task_.granule, io_, rows);
     if (!slot.block) slot.block = ConstantBlock(slot.schema->fill);
     slot.block_visit = visit_;
   }
   try {
     use(*slot.block);
   } catch (const DamagedData& error) {
-    throw DamagedData::In(LocateColumn(held_->part(), slot.schema->id), error.what());
+    throw DamagedData::In(LocateColumn(held_->part(), slot.schema->ref().id), error.what());
   }
 }
 

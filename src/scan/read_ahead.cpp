@@ -17,9 +17,11 @@ constexpr uint64_t kMemoryShares = 16;
 /// A request reads across gaps up to this size, so one column of a compact part can cost as much.
 constexpr uint64_t kBridgedGapBytes = uint64_t{1} << 20;
 
-void SortAndDeduplicate(std::vector<ColumnId>& columns) {
-  std::ranges::sort(columns);
-  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+std::vector<ColumnRef> RefsOf(const TableSchema& schema, const std::set<ColumnId>& columns) {
+  std::vector<ColumnRef> refs;
+  refs.reserve(columns.size());
+  for (const ColumnId column : columns) refs.push_back(schema.RefOf(column));
+  return refs;
 }
 
 /// A guess at the bytes that `wanted` of a table's `columns` take to fetch, for one granule.
@@ -37,16 +39,14 @@ ReadAhead::ReadAhead(TableScan& scan) : scan_(scan) {
   is_remote_ = store.is_remote();
   if (is_remote_ || request.top_n || 2 * scan.tasks().size() < scan.pruning().total.granules) store_ = &store;
   if (!is_remote_) return;
-  for (const Step& step : request.plan.steps) {
-    tested_.insert(tested_.end(), step.new_columns.begin(), step.new_columns.end());
-  }
+  std::set<ColumnId> columns;
+  for (const Step& step : request.plan.steps) columns.insert(step.new_columns.begin(), step.new_columns.end());
   if (request.top_n) {
-    for (const TopN::Key& key : request.top_n->keys) tested_.push_back(key.column);
+    for (const TopN::Key& key : request.top_n->keys) columns.insert(key.column);
   }
-  all_ = tested_;
-  all_.insert(all_.end(), request.outputs.begin(), request.outputs.end());
-  SortAndDeduplicate(tested_);
-  SortAndDeduplicate(all_);
+  tested_ = RefsOf(*request.table->schema, columns);
+  columns.insert(request.outputs.begin(), request.outputs.end());
+  all_ = RefsOf(*request.table->schema, columns);
 }
 
 ReadAhead::~ReadAhead() {
@@ -164,12 +164,13 @@ void ReadAhead::AskDiskFor(GranuleTask task, bool tested, bool outputs) {
   const Part& part = *scan_.table().parts[task.part].part;
   if (tested && !task.whole && !request.plan.steps.empty()) {
     for (const ColumnId column : request.plan.steps.front().new_columns) {
-      part.ReadAhead(column, task.granule, task.sectors, scan_.io());
+      part.ReadAhead(request.table->schema->RefOf(column), task.granule, task.sectors, scan_.io());
     }
   }
   for (size_t i = 0; outputs && i < request.outputs.size(); ++i) {
     if (!scan_.NeedsOutput(i, task)) continue;
-    part.ReadAhead(request.outputs[i], task.granule, task.whole && !request.top_n ? kAllSectors : 0, scan_.io());
+    part.ReadAhead(request.table->schema->RefOf(request.outputs[i]), task.granule,
+                   task.whole && !request.top_n ? kAllSectors : 0, scan_.io());
   }
 }
 

@@ -69,8 +69,8 @@ class ReadAhead {
   const Store* store_ = nullptr;
   bool is_remote_ = false;
   // For a remote store: the columns that are tested, and those together with the outputs.
-  std::vector<ColumnId> tested_;
-  std::vector<ColumnId> all_;
+  std::vector<ColumnRef> tested_;
+  std::vector<ColumnRef> all_;
   /// Until it is set, no stretch has been started, and workers take no lock.
   std::atomic<bool> is_active_ = false;
   std::atomic<uint64_t> granules_seen_ = 0;

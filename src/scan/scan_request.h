@@ -26,9 +26,6 @@ constexpr ColumnId kFirstComputedColumn = ColumnId{1} << 31;
 constexpr ColumnId kWeightColumn = ~ColumnId{0} - 1;
 constexpr ColumnId kRowIdColumn = ~ColumnId{0};
 
-/// Appends a value to `out` for each row of `inputs`. One thread's.
-using Callback = std::function<void(std::span<const Column* const> inputs, Column& out)>;
-
 /// An expression that the engine has no kernel for. It is computed at most once a row, and only for the rows that are
 /// left when a step first needs it. Its id is `kFirstComputedColumn` plus its place in `ScanRequest::computed`.
 struct ComputedColumn {

@@ -36,7 +36,7 @@ std::optional<std::vector<Extremes>> SummaryOf(const ScanRequest& request, const
     }
     // A deleted row may have been the extreme.
     if (column == kRowIdColumn || live_rows != part.meta().GranuleRows(granule)) return std::nullopt;
-    const GranuleBounds* bounds = part.bounds(column, uncounted);
+    const GranuleBounds* bounds = part.bounds(request.table->schema->RefOf(column), uncounted);
     std::optional<Extremes> extremes = ExactExtremes(bounds, granule);
     if (!extremes) return std::nullopt;
     const bool has_one_value = extremes->first == extremes->second && bounds->null_count(granule) == 0;

@@ -89,8 +89,8 @@ uint64_t TableScan::EstimateWorkerBytes() {
   const uint64_t granule_rows = meta->GranuleRows(0);
   uint64_t bytes = 0;
   const auto add = [&](ColumnId id, uint64_t decoded_rows) {
-    const ColumnMeta* column = meta->FindColumn(id);
-    if (column == nullptr) return;
+    const auto column = largest->SizeOf(table_->schema->RefOf(id), io_);
+    if (!column) return;
     bytes += column->stored_bytes / info.granules + decoded_rows * (column->value_bytes / info.rows + sizeof(int64_t));
   };
   for (const Step& step : request_->plan.steps) {
@@ -181,7 +181,8 @@ bool TableScan::NeedsOutput(size_t output, GranuleTask task) const {
   const auto watched = request_->extremes.find(output);
   if (watched == request_->extremes.end()) return true;
   IoContext uncounted;
-  const auto bounds = table_->parts[task.part].part->bounds(request_->outputs[output], uncounted);
+  const auto bounds =
+      table_->parts[task.part].part->bounds(table_->schema->RefOf(request_->outputs[output]), uncounted);
   return bounds == nullptr || std::ranges::any_of(watched->second, [&](const auto& extreme) {
            return extreme->MayChange(*bounds, task.granule);
          });

@@ -36,6 +36,12 @@ std::vector<ColumnId> IdsOf(std::span<const KeyColumn> key) {
   return ids;
 }
 
+Shape StoredShape(const TableSchema& schema, const ColumnSchema& column) {
+  // Rows are sorted by the bytes of such a key, and a tree stores an old VARIANT in other bytes.
+  const bool is_key = std::ranges::count(schema.sort_key, column.id, &KeyColumn::column) > 0;
+  return column.kind != Kind::kBytes || is_key ? Shape() : Shape::OfSqlType(column.sql_type);
+}
+
 PartSpec SpecOfPart(const Table& table, const ColumnSlots& slots) {
   const TableSchema& schema = *table.schema;
   PartSpec spec{.folder = FolderOfTable(table.id),
@@ -45,7 +51,7 @@ PartSpec SpecOfPart(const Table& table, const ColumnSlots& slots) {
                 .min_bytes_for_wide_part = schema.settings.min_bytes_for_wide_part,
                 .global_point_fpp = schema.settings.global_point_fpp};
   for (size_t slot = 0; slot < slots.size(); ++slot) {
-    spec.columns.push_back({slots[slot].id, slots[slot].kind, slots[slot].codec});
+    spec.columns.push_back({slots[slot].id, slots[slot].kind, slots[slot].codec, StoredShape(schema, slots[slot])});
   }
   if (!schema.zorder) {
     spec.primary_key = schema.sort_key;

@@ -35,4 +35,7 @@ std::vector<ColumnId> IdsOf(std::span<const KeyColumn> key);
 /// How to write a part of `table` with these columns. The caller adds the name, tablet and size.
 PartSpec SpecOfPart(const Table& table, const ColumnSlots& slots);
 
+/// How new parts take the column's values apart.
+Shape StoredShape(const TableSchema& schema, const ColumnSchema& column);
+
 }  // namespace lamella

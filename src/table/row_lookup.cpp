@@ -41,7 +41,7 @@ RowLookup::RowLookup(const Table& table, std::span<const int64_t> row_ids, IoCon
 Column RowLookup::Read(const ColumnSchema& column) const {
   Column sorted(column.kind);
   for (const auto& [part, granules, rows] : parts_) {
-    part->part->Prefetch(std::array{column.id}, granules, io_);
+    part->part->Prefetch(std::array{column.ref()}, granules, io_);
     for (size_t index = 0; index < granules.size(); ++index) {
       io_.check_cancel();
       if (const auto block = part->part->ReadBlock(column.id, granules[index], io_)) {

@@ -113,8 +113,9 @@ class RowMerger::Cursor {
 
  private:
   void Prefetch() {
-    std::vector<ColumnId> columns(plan_.slots.size());
-    for (size_t slot = 0; slot < columns.size(); ++slot) columns[slot] = plan_.slots[slot].id;
+    std::vector<ColumnRef> columns;
+    columns.reserve(plan_.slots.size());
+    for (size_t slot = 0; slot < plan_.slots.size(); ++slot) columns.push_back(plan_.slots[slot].ref());
     std::vector<uint32_t> granules;
     for (const GranuleRange& range : source_.ranges) {
       for (uint32_t granule = range.begin; granule < range.end; ++granule) granules.push_back(granule);

@@ -1,4 +1,4 @@
-// A table's definition. SQL text in it is the adapter's: the engine keeps it and never reads it.
+// A table's definition. SQL text in it is the adapter's: the engine keeps it, and reads only the shapes of types.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,12 @@
 #include "column/scalar.h"
 #include "encoding/encoder.h"
 #include "index/index_spec.h"
+#include "part/tree/column_path.h"
 
 namespace lamella {
+
+/// The ids of paths begin here.
+constexpr ColumnId kFirstPathColumn = ColumnId{1} << 30;
 
 enum class ColumnRole : uint8_t {
   kOrdinary,
@@ -38,6 +42,10 @@ struct ColumnSchema {
   /// More facts for the adapter: the comment, clauses without effect.
   std::map<std::string, std::string> notes;
 
+  /// Set for a column that one scan has added to its own copy of the schema. It is never stored.
+  std::shared_ptr<const ColumnPath> path;
+
+  ColumnRef ref() const { return path ? ColumnRef(*path) : ColumnRef(id); }
   bool operator==(const ColumnSchema&) const = default;
 };
 
@@ -91,6 +99,12 @@ struct TableSchema {
       if (column.id == id) return &column;
     }
     return nullptr;
+  }
+
+  /// Also for an id that is not in the schema.
+  ColumnRef RefOf(ColumnId id) const {
+    const ColumnSchema* column = id >= kFirstPathColumn ? FindColumn(id) : nullptr;
+    return column != nullptr ? column->ref() : ColumnRef(id);
   }
 
   bool operator==(const TableSchema&) const = default;

@@ -11,6 +11,7 @@
 #include "part/part_writer.h"
 #include "part/sequential_reader.h"
 #include "table/internal_columns.h"
+#include "table/part_shape.h"
 #include "table/schema_rules.h"
 #include "upkeep/background.h"
 #include "upkeep/expiry.h"
@@ -145,7 +146,14 @@ bool IsUntidy(const TableSchema& schema, const TablePart& part, bool can_compute
   const auto was_dropped = [&](const ColumnMeta& column) {
     return column.id < kFirstInternalColumn && schema.FindColumn(column.id) == nullptr;
   };
-  return part.has_deletes() || (schema.replacing && !part.merged) || std::ranges::any_of(schema.indexes, lacks_index) ||
+  const auto lacks_subcolumns = [&](const ColumnSchema& column) {
+    if (!HasMembers(StoredShape(schema, column).type)) return false;
+    const auto meta = part.part->meta(io);
+    const ColumnMeta* stored = meta->FindColumn(column.id);
+    return stored != nullptr && !stored->is_tree();
+  };
+  return part.has_deletes() || std::ranges::any_of(schema.columns, lacks_subcolumns) ||
+         (schema.replacing && !part.merged) || std::ranges::any_of(schema.indexes, lacks_index) ||
          (can_compute && std::ranges::any_of(schema.columns, lacks_column)) ||
          (schema.columns.size() < schema.next_column_id &&
           std::ranges::any_of(part.part->meta(io)->columns, was_dropped));

@@ -8,10 +8,7 @@
 namespace lamella {
 namespace {
 
-Rows AsRows(std::span<const uint32_t> ascending) {
-  const bool is_run = ascending.back() - ascending.front() + 1 == ascending.size();
-  return is_run ? Rows::Run(ascending.front(), ascending.size()) : Rows::List(ascending.data(), ascending.size());
-}
+Rows AsRows(std::span<const uint32_t> ascending) { return Rows::Ascending(ascending.data(), ascending.size()); }
 
 /// Returns the memory that the values take. Strings are copied, or a few of them would keep a whole block in memory.
 size_t AppendDecoded(const Block& block, Rows rows, bool may_share_dictionary, Column& out) {

@@ -53,6 +53,17 @@ def test_every_index_still_finds_its_row(released, table, where):
     assert (last_scan(released).granules_read, last_scan(released).degraded) == (1, 0)
 
 
+def test_paths_read_whole_values_until_a_merge_gives_them_subcolumns(released):
+    query = "SELECT delta, labels['k250'] FROM wide WHERE labels['k250'] IS NOT NULL"
+    encodings = "SELECT encodings FROM lamella_columns('wide') WHERE name = 'labels' AND kind = 'column'"
+    before = rows(released, query)
+    assert [delta for delta, _ in before] == [250]
+    assert rows(released, encodings) != [(["subcolumns"],)]
+    released.execute("OPTIMIZE TABLE wide FINAL")
+    assert rows(released, query) == before
+    assert rows(released, encodings) == [(["subcolumns"],)]
+
+
 def test_a_point_index_still_finds_the_sector_of_a_paged_block(released):
     assert rows(released, "SELECT id FROM paged WHERE trace = md5('1050')") == [(1050,)]
     assert last_steps(released)[0].rows_in == 2100 * 5 // 8 - 2100 * 4 // 8

@@ -95,15 +95,45 @@ void DefineConstraint(SchemaEditor& editor, const Translator& translator, const 
   }
 }
 
+/// The expressions for the fields of `expression`, at every depth. It stands for itself if it is no struct.
+std::vector<std::string> FieldsOf(const std::string& expression, const LogicalType& type) {
+  if (type.id() != LogicalTypeId::STRUCT && type.id() != LogicalTypeId::TUPLE) return {expression};
+  std::vector<std::string> fields;
+  for (size_t position = 0; const auto& [name, field_type] : StructType::GetChildTypes(type)) {
+    const std::string by_position = expression + "[" + std::to_string(++position) + "]";
+    const std::string by_name =
+        "struct_extract(" + expression + ", " + SQLString::ToString(name.GetIdentifierName()) + ")";
+    std::ranges::move(FieldsOf(name.empty() ? by_position : by_name, field_type), std::back_inserter(fields));
+  }
+  return fields;
+}
+
+/// A column of structs sorts by its fields, so that conditions on those can use the key.
+void AddSortKey(SchemaEditor& editor, const dialect::TableDefinition& clauses, const std::string& expression,
+                bool descending) {
+  std::vector<KeyColumn>& key = editor.table().sort_key;
+  const ColumnSchema whole = editor.ColumnFor(expression);
+  const bool is_split = whole.role != ColumnRole::kExpression && !clauses.zorder &&
+                        Shape::OfSqlType(whole.sql_type).type == Shape::Type::kStruct;
+  if (is_split) {
+    for (const std::string& text : FieldsOf(SQLQuotedIdentifier::ToString(whole.name), editor.TypeOf(whole.id))) {
+      const ColumnSchema& field = editor.ColumnFor(text);
+      if (std::ranges::count(key, field.id, &KeyColumn::column) == 0) key.push_back({field.id, field.kind, descending});
+    }
+  }
+  // Fields do not tell a NULL struct from a struct of NULLs, and those two must not replace each other.
+  if (!is_split || clauses.replacing) key.push_back({whole.id, whole.kind, descending});
+}
+
 /// A key is translated where it decides what happens to rows: which replace each other, or are dropped together.
 /// Otherwise it only serves queries, as an index does, and so keeps the meaning that their conditions have.
 void DefineKeys(SchemaEditor& editor, const Translator& translator, const dialect::TableDefinition& clauses) {
   TableSchema& table = editor.table();
-  for (const dialect::KeyExpression& key : clauses.sort_key) {
-    const ColumnSchema& column = editor.ColumnFor(clauses.replacing ? translator.Key(key.expression) : key.expression);
-    table.sort_key.push_back({.column = column.id, .kind = column.kind, .descending = key.descending});
+  for (size_t position = 0; position < clauses.sort_key.size(); ++position) {
+    const dialect::KeyExpression& key = clauses.sort_key[position];
+    AddSortKey(editor, clauses, clauses.replacing ? translator.Key(key.expression) : key.expression, key.descending);
+    if (position < clauses.primary_key_size) table.primary_key_size = table.sort_key.size();
   }
-  table.primary_key_size = clauses.primary_key_size;
   table.zorder = clauses.zorder;
   for (const std::string& key : clauses.partition_key)
     table.partition_key.push_back(editor.ColumnFor(translator.Key(key)).id);

@@ -96,6 +96,11 @@ unique_ptr<LogicalGet> ReadScan(ClientContext& context, ByteReader& in) {
     *flag = in.Fixed<bool>();
   }
   for (size_t count = in.Count(); count > 0; --count) {
+    auto path = ReadSerialized<Expression>(context, in);
+    scan.columns.UsePaths(context, path);
+  }
+  if (in.Varint() != scan.columns.size()) throw CatalogException("The worker finds other columns in %s", entry.name);
+  for (size_t count = in.Count(); count > 0; --count) {
     const auto mark = in.Fixed<WrittenMark>();
     scan.filters.push_back(MakeTakenFilter(context, scan, ReadSerialized<Expression>(context, in), mark));
   }
@@ -107,6 +112,7 @@ unique_ptr<LogicalGet> ReadScan(ClientContext& context, ByteReader& in) {
   }
   auto get = make_uniq<LogicalGet>(TableIndex(in.Varint()), BoundTableFunction(function), std::move(bind_data), types,
                                    names, function.get_virtual_columns(context, nullptr));
+  scan.columns.Offer(*get);
   for (size_t count = in.Count(); count > 0; --count) get->AddColumnId(in.Varint());
   return get;
 }
@@ -139,6 +145,10 @@ std::string EncodeOperators(unique_ptr<LogicalOperator>& top, LogicalGet& get) {
   const PruneOptions& prune = scan.settings.prune;
   for (const bool flag : {scan.final, prune.use_primary_key, prune.use_skip_indexes, prune.use_point_index})
     out.Fixed(flag);
+  const std::vector<const Expression*> paths = scan.columns.Replaced();
+  out.Varint(paths.size());
+  for (const Expression* path : paths) WriteSerialized(out, *path);
+  out.Varint(scan.columns.size());
   out.Varint(scan.filters.size());
   for (const TakenFilter& filter : scan.filters) {
     out.Fixed(filter.mark);

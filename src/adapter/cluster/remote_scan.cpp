@@ -166,7 +166,7 @@ unique_ptr<GlobalTableFunctionState> StartRemoteScan(ClientContext& context, Tab
   state->run = physical.function.function_info->Cast<RemoteScanInfo>().run;
   state->reply =
       Guarded(context, [&] { return state->run->Start(physical.types, bound.entry.TakeSnapshotRequests(context)); });
-  ScanLog::Add(context, {bound.number, state->run, bound.entry.column_types()});
+  ScanLog::Add(context, {bound.number, state->run, bound.columns.types()});
   for (const LogicalType& type : physical.types) state->columns.emplace_back(KindOf(type));
   state->fillers.resize(physical.types.size());
   return state;

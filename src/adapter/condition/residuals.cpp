@@ -18,7 +18,7 @@ bool ShortCircuits(const Expression& expression) {
 
 class ColumnComputer {
  public:
-  ColumnComputer(ClientContext& context, const LamellaTableEntry& table, ScanRequest& request)
+  ColumnComputer(ClientContext& context, const ScanColumns& table, ScanRequest& request)
       : context_(context), table_(table), request_(request) {}
 
   /// Notes the subexpressions that `conjunct` computes for every row.
@@ -31,7 +31,7 @@ class ColumnComputer {
 
   ColumnId ColumnOf(const Expression& expression) {
     if (expression.GetExpressionClass() == ExpressionClass::BOUND_REF) {
-      return table_.ColumnAt(expression.Cast<BoundReferenceExpression>().Index()).id;
+      return table_.At(expression.Cast<BoundReferenceExpression>().Index()).id;
     }
     if (const auto known = columns_.find(expression); known != columns_.end()) return known->second;
     ComputedColumn computed{.kind = KindOf(expression.GetReturnType())};
@@ -39,9 +39,7 @@ class ColumnComputer {
     const std::shared_ptr<Expression> body = expression.Copy();
     NumberInputs(*body, expression, Users(expression), computed.inputs, types);
     computed.make_callback = [&context = context_, body, types, may_throw = !IsSafe(context_, expression)]() {
-      return [function = std::make_shared<RowFunction>(context, *body, types, may_throw)](auto inputs, Column& out) {
-        function->Run(inputs, out);
-      };
+      return RowFunction::AsCallback(context, *body, types, may_throw);
     };
     request_.computed.push_back(std::move(computed));
     return columns_[expression] = kFirstComputedColumn + request_.computed.size() - 1;
@@ -76,7 +74,7 @@ class ColumnComputer {
   }
 
   ClientContext& context_;
-  const LamellaTableEntry& table_;
+  const ScanColumns& table_;
   ScanRequest& request_;
   expression_map_t<std::set<size_t>> users_;
   expression_map_t<ColumnId> columns_;
@@ -84,7 +82,7 @@ class ColumnComputer {
 
 }  // namespace
 
-void AddResiduals(ClientContext& context, const LamellaTableEntry& table,
+void AddResiduals(ClientContext& context, const ScanColumns& table,
                   const std::map<size_t, const Expression*>& expressions, ScanRequest& request) {
   ColumnComputer computer(context, table, request);
   for (const auto& [conjunct, expression] : expressions) computer.Count(*expression, conjunct);

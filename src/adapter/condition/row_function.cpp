@@ -12,6 +12,12 @@ RowFunction::RowFunction(ClientContext& context, const Expression& expression, c
   for (const LogicalType& type : input_types) slices_.emplace_back(KindOf(type));
 }
 
+Callback RowFunction::AsCallback(ClientContext& context, const Expression& expression,
+                                 const vector<LogicalType>& input_types, bool may_throw) {
+  return [function = std::make_shared<RowFunction>(context, expression, input_types, may_throw)](
+             auto inputs, Column& out) { function->Run(inputs, out); };
+}
+
 void RowFunction::Run(std::span<const Column* const> inputs, Column& out) {
   const size_t rows = inputs.front()->size();
   for (size_t first = 0; first < rows; first += STANDARD_VECTOR_SIZE) {

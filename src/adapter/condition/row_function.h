@@ -14,6 +14,9 @@ class RowFunction {
   RowFunction(ClientContext& context, const Expression& expression, const vector<LogicalType>& input_types,
               bool may_throw);
 
+  static Callback AsCallback(ClientContext& context, const Expression& expression,
+                             const vector<LogicalType>& input_types, bool may_throw);
+
   /// Appends a value to `out` for each row of `inputs`.
   void Run(std::span<const Column* const> inputs, Column& out);
 

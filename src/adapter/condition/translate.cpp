@@ -9,21 +9,18 @@
 namespace lamella::adapter {
 namespace {
 
-constexpr size_t kMostMapValues = 64;
+/// Each level tests its first operand up to three times.
+constexpr size_t kDeepestCoalesce = 3;
 
-/// Folds constants, as DuckDB has in the query.
-void FoldConstants(ClientContext& context, unique_ptr<Expression>& expression) {
-  if (const std::optional<Value> value = FoldedValue(context, *expression)) {
-    expression = make_uniq<BoundConstantExpression>(*value);
-    return;
-  }
-  ExpressionIterator::EnumerateChildren(*expression,
-                                        [&](unique_ptr<Expression>& child) { FoldConstants(context, child); });
+/// The operands, if `expression` is a `coalesce`.
+std::span<const unique_ptr<Expression>> CoalescedBy(const Expression& expression) {
+  if (expression.GetExpressionType() != ExpressionType::OPERATOR_COALESCE) return {};
+  return expression.Cast<BoundOperatorExpression>().GetChildren();
 }
 
 class Translator {
  public:
-  Translator(ClientContext& context, const LamellaTableEntry& table) : context_(context), table_(table) {}
+  Translator(ClientContext& context, const ScanColumns& table) : context_(context), table_(table) {}
 
   Translation Run(const Expression& expression) {
     Condition condition = Walk(expression, false);
@@ -47,6 +44,11 @@ class Translator {
       const bool is_and = (type == ExpressionType::CONJUNCTION_AND) != negated;
       return is_and ? Condition::And(std::move(children)) : Condition::Or(std::move(children));
     }
+    if (const auto operands = CoalescedBy(expression); operands.size() == 2) {
+      if (const std::optional<Condition> has_rest = HasRest(*operands[1])) {
+        return Condition::Or({Walk(*operands[0], negated), Condition::And({*has_rest, Condition::Unknown()})});
+      }
+    }
     const Atom atom = AtomOf(context_, expression);
     Condition condition = (negated ? Condition::Not(atom.tests) : atom.tests).MapTests([&](const Condition& leaf) {
       return TestOf(*atom.subject, leaf.test());
@@ -59,14 +61,24 @@ class Translator {
 
   const ColumnSchema* AsColumn(const Expression& expression) const {
     if (expression.GetExpressionClass() != ExpressionClass::BOUND_REF) return nullptr;
-    return &table_.ColumnAt(expression.Cast<BoundReferenceExpression>().Index());
+    return &table_.At(expression.Cast<BoundReferenceExpression>().Index());
   }
 
   Condition TestOf(const Expression& subject, const ValueTest& test) {
-    if (const ColumnSchema* column = AsColumn(subject)) return TestOfColumn(column->id, test);
-    Condition own = TestThrough(subject, test).MapTests([&](const Condition& leaf) {
-      return TestOfColumn(leaf.column(), leaf.test());
-    });
+    const ColumnSchema* column = AsColumn(subject);
+    if (column != nullptr && !column->path) return TestOfColumn(column->id, test);
+    Condition own;
+    if (column != nullptr) {
+      own = TestOfPath(*column, test);
+    } else if (const auto operands = CoalescedBy(subject); !operands.empty() && coalesce_depth_ < kDeepestCoalesce) {
+      ++coalesce_depth_;
+      own = TestOfCoalesce(operands, test);
+      --coalesce_depth_;
+    } else {
+      own = TestThrough(subject, test).MapTests([&](const Condition& leaf) {
+        return TestOfColumn(leaf.column(), leaf.test());
+      });
+    }
     std::optional<Condition> stored = TestOfStored(subject, test);
     if (!stored) return own;
     if (own.op() != Condition::Op::kUnknown) return Condition::And({own, std::move(*stored)});
@@ -74,9 +86,42 @@ class Translator {
     return std::move(*stored);
   }
 
+  static Condition TestOfPath(const ColumnSchema& column, const ValueTest& test) {
+    const ColumnPath& path = *column.path;
+    const bool is_constant = path.view == ColumnPath::View::kConstant && !path.make_callback;
+    if (is_constant && !test.passes_null() && !test.PassesScalar(path.constant))
+      return Condition::Constant(Truth::kFalse);
+    return Condition::Test(column.id, test);
+  }
+
+  /// A test that `expression` needs for it to be other than NULL, if it is computed from the rest of a shortcut.
+  std::optional<Condition> HasRest(const Expression& expression) const {
+    const std::set<idx_t> references = ReferencesOf(expression);
+    const ColumnSchema* column = references.size() == 1 ? &table_.At(*references.begin()) : nullptr;
+    if (column == nullptr || !column->path || !column->path->except_for) return std::nullopt;
+    return Condition::Test(column->id, ValueTest::IsNull(column->kind).Negate());
+  }
+
+  Condition TestOfCoalesce(std::span<const unique_ptr<Expression>> operands, const ValueTest& test) {
+    const Expression& first = *operands.front();
+    if (const std::optional<Value> value = FoldedValue(context_, first)) {
+      if (value->IsNull() && operands.size() > 1) return TestOfCoalesce(operands.subspan(1), test);
+      return Condition::Constant(test.PassesScalar(ToScalar(*value)) ? Truth::kTrue : Truth::kFalse);
+    }
+    if (operands.size() == 1) return TestOf(first, test);
+    const ValueTest is_null = ValueTest::IsNull(test.kind());
+    Condition of_first = TestOf(first, test);
+    if (test.passes_null()) of_first = Condition::And({std::move(of_first), TestOf(first, is_null.Negate())});
+    std::optional<Condition> gives_way =
+        test.passes_null() || operands.size() > 2 ? std::nullopt : HasRest(*operands[1]);
+    if (!gives_way) gives_way = TestOf(first, is_null);
+    return Condition::Or(
+        {std::move(of_first), Condition::And({*gives_way, TestOfCoalesce(operands.subspan(1), test)})});
+  }
+
   /// The test, and what it implies about the hidden columns that are computed from this one.
   Condition TestOfColumn(ColumnId column, const ValueTest& test) {
-    const TableSchema& schema = table_.definition();
+    const TableSchema& schema = table_.entry().definition();
     std::vector<Condition> tests = {Condition::Test(column, test)};
     const auto* pattern = test.As<Pattern>();
     if (pattern != nullptr && !pattern->prefix.empty() && !test.negated() &&
@@ -87,7 +132,7 @@ class Translator {
     for (const ColumnSchema& hidden : schema.columns) {
       if (hidden.role != ColumnRole::kExpression || hidden.id == schema.expires_at) continue;
       if (hidden.sources != std::vector{column} || !IsComparable(table_.TypeOf(hidden.id))) continue;
-      const BoundText& stored = table_.HiddenExpression(context_, hidden);
+      const BoundText& stored = table_.entry().HiddenExpression(context_, hidden);
       if (!stored.is_repeatable) continue;
       ColumnFunction function(*stored.session, *stored.expression, table_.TypeOf(column), IsUtcZone(schema.time_zone));
       if (auto image = function.Image(test)) tests.push_back(Condition::Test(hidden.id, std::move(*image)));
@@ -97,61 +142,32 @@ class Translator {
 
   /// A test of the hidden column that holds what this session would compute for `subject`, if there is one.
   std::optional<Condition> TestOfStored(const Expression& subject, const ValueTest& test) const {
-    const TableSchema& schema = table_.definition();
-    for (const ColumnSchema& hidden : schema.columns) {
-      if (hidden.role != ColumnRole::kExpression || table_.TypeOf(hidden.id) != subject.GetReturnType()) continue;
-      const BoundText& stored = table_.HiddenExpression(context_, hidden);
-      if (!stored.is_repeatable) continue;
-      auto expression = stored.expression->Copy();
-      FoldConstants(*stored.session, expression);
-      if (expression->Equals(subject) && ComputesAsFixedSession(context_, schema.time_zone, subject)) {
-        return Condition::Test(hidden.id, test);
-      }
-    }
-    return std::nullopt;
+    const auto is_hidden = [](const ColumnSchema& column) { return column.role == ColumnRole::kExpression; };
+    if (std::ranges::none_of(table_.entry().definition().columns, is_hidden)) return std::nullopt;
+    const ColumnSchema* hidden = table_.FindHidden(context_, *table_.AsWritten(subject));
+    return hidden == nullptr ? std::nullopt : std::optional(Condition::Test(hidden->id, test));
   }
 
   /// A condition on the one column that `subject` reads.
   Condition TestThrough(const Expression& subject, const ValueTest& test) const {
-    if (const BoundFunctionExpression* lookup = AsCallOf(subject, "map_extract_value")) return TestOfMap(*lookup, test);
     const std::set<idx_t> references = ReferencesOf(subject);
     if (references.size() != 1) return Condition::Unknown();
     const bool zoned = DependsOnClock(subject);
     if (zoned && !IsGregorianSession(context_)) return Condition::Unknown();
-    const ColumnId column = table_.ColumnAt(*references.begin()).id;
+    const ColumnId column = table_.At(*references.begin()).id;
     ColumnFunction function(context_, subject, table_.TypeOf(column), !zoned || IsUtcSession(context_));
     return function.Preimage(column, test);
   }
 
-  Condition TestOfMap(const BoundFunctionExpression& lookup, const ValueTest& test) const {
-    const ColumnSchema* map = AsColumn(*lookup.GetChildren()[0]);
-    const std::optional<Value> key = FoldedValue(context_, *lookup.GetChildren()[1]);
-    if (map == nullptr || !key || key->IsNull() || test.passes_null() ||
-        !IsComparableElement(MapType::KeyType(table_.TypeOf(map->id)), key->type())) {
-      return Condition::Unknown();
-    }
-    const auto listed = (test.negated() ? test.Negate() : test).PassingValues(kMostMapValues);
-    if (!listed || test.kind() == Kind::kFloat) {
-      const ValueTest has_key(Kind::kBytes, HasElement(Elements::kMapKeys, {ToElement(*key)}));
-      return Condition::And({Condition::Test(map->id, has_key), Condition::Unknown()});
-    }
-    MapValueIn wanted{.key = ToElement(*key)};
-    for (const Scalar& value : *listed) {
-      const auto* number = std::get_if<int64_t>(&value);
-      wanted.values.push_back(number != nullptr ? ElementOfNumber(*number) : std::get<std::string>(value));
-    }
-    const ValueTest in(Kind::kBytes, std::move(wanted));
-    return Condition::Test(map->id, test.negated() ? in.Negate() : in);
-  }
-
   ClientContext& context_;
-  const LamellaTableEntry& table_;
+  const ScanColumns& table_;
   bool exact_ = true;
+  size_t coalesce_depth_ = 0;
 };
 
 }  // namespace
 
-Translation Translate(ClientContext& context, const LamellaTableEntry& table, const Expression& expression) {
+Translation Translate(ClientContext& context, const ScanColumns& table, const Expression& expression) {
   return Translator(context, table).Run(expression);
 }
 

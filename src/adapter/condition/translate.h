@@ -1,6 +1,6 @@
 #pragma once
 
-#include "adapter/catalog/table_entry.h"
+#include "adapter/paths/scan_columns.h"
 #include "predicate/condition.h"
 
 namespace lamella::adapter {
@@ -13,6 +13,6 @@ struct Translation {
 };
 
 /// The references in `expression` are logical indexes of `table`.
-Translation Translate(ClientContext& context, const LamellaTableEntry& table, const Expression& expression);
+Translation Translate(ClientContext& context, const ScanColumns& table, const Expression& expression);
 
 }  // namespace lamella::adapter

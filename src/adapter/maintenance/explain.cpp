@@ -22,8 +22,8 @@ struct PlanPrinter {
       for (const std::string& line : lines) rows.push_back({indent + "  " + StringUtil::Replace(line, "\n", "\\n")});
     };
     const PruneReport report = ReportPruningOf(op, false).report;
-    add(ExplainTablets(report, *scan.table->schema));
-    if (indexes) add(ExplainIndexes(report, *scan.table->schema, ValuePrinterOf(scan.entry.column_types())));
+    add(ExplainTablets(report, *scan.columns.table()->schema));
+    if (indexes) add(ExplainIndexes(report, *scan.columns.table()->schema, ValuePrinterOf(scan.columns.types())));
     add(ExplainJoinFilters(*scan.request, nullptr));
     if (actions) add(ExplainActions(*scan.request, nullptr));
   }

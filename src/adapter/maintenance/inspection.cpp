@@ -2,6 +2,7 @@
 
 #include "adapter/catalog/notices.h"
 #include "adapter/catalog/show_create_table.h"
+#include "adapter/maintenance/column_listing.h"
 #include "adapter/maintenance/job_function.h"
 #include "adapter/maintenance/named_table.h"
 #include "adapter/maintenance/upkeep_report.h"
@@ -29,7 +30,7 @@ std::string PartitionText(const LamellaTableEntry& entry, const Tablet& tablet) 
   return "(" + StringUtil::Join(items, ", ") + ")";
 }
 
-ResultRows ListParts(const LamellaTableEntry& entry, const Table& table) {
+ResultRows ListParts(ClientContext& /*context*/, const LamellaTableEntry& entry, const Table& table) {
   ResultRows rows;
   for (const TablePart& part : table.parts) {
     const PartInfo& info = part.part->info();
@@ -42,7 +43,7 @@ ResultRows ListParts(const LamellaTableEntry& entry, const Table& table) {
   return rows;
 }
 
-ResultRows ListFiles(const LamellaTableEntry& entry, const Table& table) {
+ResultRows ListFiles(ClientContext& /*context*/, const LamellaTableEntry& entry, const Table& table) {
   ResultRows rows;
   for (const TableFile& file : FilesOf(table)) {
     rows.push_back({file.part, DatabaseOf(entry).store()->Locate(file.path), file.kind, CountValue(file.bytes)});
@@ -87,18 +88,19 @@ std::vector<Value> DescribeIndex(const Table& table, const IndexSpec& index) {
           Value::DOUBLE(rate)};
 }
 
-ResultRows ListIndexes(const LamellaTableEntry& /*entry*/, const Table& table) {
+ResultRows ListIndexes(ClientContext& /*context*/, const LamellaTableEntry& /*entry*/, const Table& table) {
   ResultRows rows;
   for (const IndexSpec& index : table.schema->indexes) rows.push_back(DescribeIndex(table, index));
   return rows;
 }
 
 void RegisterListing(ExtensionLoader& loader, std::string_view name, const ResultColumns& columns,
-                     ResultRows (*list)(const LamellaTableEntry&, const Table&)) {
+                     ResultRows (*list)(ClientContext&, const LamellaTableEntry&, const Table&)) {
   RegisterJobFunction(loader, name, {LogicalType::VARCHAR}, [=](Binder& binder, const vector<Value>& arguments) {
     const auto path = QualifiedName::ParseComponents(arguments[0].ToString());
     const auto* entry = &RequireLamellaTable(*FindRelation(binder.context, path, OnEntryNotFound::THROW_EXCEPTION));
-    return JobPlan{columns, [=](ClientContext& context) { return list(*entry, *entry->CurrentTable(context)); }};
+    return JobPlan{columns,
+                   [=](ClientContext& context) { return list(context, *entry, *entry->CurrentTable(context)); }};
   });
 }
 
@@ -127,6 +129,7 @@ void RegisterInspection(ExtensionLoader& loader) {
                   ListParts);
   RegisterListing(loader, "lamella_files", {{"part", text}, {"path", text}, {"kind", text}, {"bytes", count}},
                   ListFiles);
+  RegisterListing(loader, "lamella_columns", ColumnsOfColumnListing(), ListColumns);
   RegisterListing(loader, "lamella_indexes",
                   {{"name", text},
                    {"type", text},

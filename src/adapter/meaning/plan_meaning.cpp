@@ -42,8 +42,8 @@ Declared DeclaredByScan(LogicalOperator& op, ColumnBinding binding) {
   const std::optional<ScannedColumn> scanned = ScannedBy(op, binding);
   if (!scanned) return {};
   const LamellaTableEntry& table = scanned->scan->entry;
-  const ColumnSchema& column = table.ColumnAt(scanned->logical_index);
-  return DeclaredBy(table.definition(), column, table.TypeOf(column.id));
+  const ColumnSchema& column = scanned->scan->columns.At(scanned->logical_index);
+  return DeclaredBy(table.definition(), column, scanned->scan->columns.TypeOf(column.id));
 }
 
 /// `COPY t FROM 'moments.parquet'` has the file's reader cast to the table's types, which it does in the session's

@@ -81,7 +81,7 @@ bool HoldsSameNumbers(const LogicalType& left, const LogicalType& right) {
 void OfferKeyBounds(LogicalOperator& build_side, JoinCondition& condition) {
   const LogicalType& type = condition.GetRHS().GetReturnType();
   const auto source = type.IsIntegral() ? FindKeySource(build_side, condition.GetRHS()) : std::nullopt;
-  if (!source || source->scan->entry.TypeOf(source->id()) != type) return;
+  if (!source || source->scan->columns.TypeOf(source->id()) != type) return;
   if (auto bounds = ColumnBoundsOf(*source->scan, source->logical_index)) {
     bounds->Set(StatsInfo::CAN_HAVE_NULL_VALUES);
     condition.SetRightStats(std::move(bounds));
@@ -162,7 +162,7 @@ class JoinFilterPlanner {
   void PlanFilter(const Direction& direction, const KeyTarget& target, const std::shared_ptr<JoinBuild>& build,
                   vector<unique_ptr<Expression>>& collected) {
     ScanBindData& fact = *target.column.scan;
-    const LogicalType& type = fact.entry.TypeOf(target.column.id());
+    const LogicalType& type = fact.columns.TypeOf(target.column.id());
     const std::optional<ScannedColumn> source = FindKeySource(direction.dimension, direction.key);
     const auto may_differ = [&](LogicalOperator& op) {
       return MayDifferBetweenRuns(op) && !(direction.correlated && ReadsSharedRows(op));
@@ -170,7 +170,7 @@ class JoinFilterPlanner {
     const FilterSituation situation{
         .from_build_side = direction.from_build_side,
         .has_barrier = target.streams,
-        .repeatable = source && HoldsSameNumbers(source->scan->entry.TypeOf(source->id()), type) &&
+        .repeatable = source && HoldsSameNumbers(source->scan->columns.TypeOf(source->id()), type) &&
                       !AnyOperator(direction.dimension, may_differ) && !direction.dimension.HasVolatileExpressions(),
         .dimension_rows = source ? source->scan->table->LiveRows() : 0,
         .keys = direction.dimension.EstimateCardinality(context_),
@@ -186,16 +186,16 @@ class JoinFilterPlanner {
     if (needs_wait && AnyOperator(direction.dimension, ReadsSharedRows)) timing = FilterTiming::kLate;
 
     const auto filter = std::make_shared<RuntimeFilter>(
-        RuntimeFilter::Spec{.name = "RF" + std::to_string(filters_++),
-                            .source = source ? source->scan->table->name + "." +
-                                                   source->scan->entry.ColumnAt(source->logical_index).name
-                                             : direction.key.ToString(),
-                            .column = target.column.id(),
-                            .kind = KindOf(type),
-                            .null_safe = direction.null_safe,
-                            .timing = *timing},
+        RuntimeFilter::Spec{
+            .name = "RF" + std::to_string(filters_++),
+            .source = source ? source->scan->table->name + "." + source->scan->columns.At(source->logical_index).name
+                             : direction.key.ToString(),
+            .column = target.column.id(),
+            .kind = KindOf(type),
+            .null_safe = direction.null_safe,
+            .timing = *timing},
         fact.settings.filters);
-    fact.request->conjuncts.push_back(JoinConjunct(*fact.table->schema, filter));
+    fact.request->conjuncts.push_back(JoinConjunct(*fact.request->table->schema, filter));
     if (timing == FilterTiming::kPrerun && source) {
       auto dimension = MakeRequest(context_, *source->scan, {ColumnIndex(source->logical_index)});
       dimension.plan = PlanAsWritten(dimension.conjuncts);

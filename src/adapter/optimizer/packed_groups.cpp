@@ -37,13 +37,13 @@ bool IsWorthPacking(LogicalAggregate& aggregate) {
   }
   const ScanBindData* scan = ScanBelow(aggregate);
   if (scan == nullptr || !scan->settings.prewhere.use_statistics) return false;
-  const Table& table = *scan->table;
+  const Table& table = *scan->columns.table();
   double combinations = 1;
   IoContext uncounted;
   for (const auto& key : aggregate.groups) {
     const auto column = StringColumnOf(aggregate, *key);
     // A forced codec stores no dictionary, and packing row by row is slower than hashing.
-    if (!column || scan->entry.ColumnAt(column->logical_index).codec.method != Codec::Method::kAuto) return false;
+    if (!column || scan->columns.At(column->logical_index).codec.method != Codec::Method::kAuto) return false;
     const auto distinct = EstimateDistinct(table, column->id(), uncounted);
     if (!distinct) return false;
     combinations *= *distinct + 1;  // NULL may be one more.

@@ -27,7 +27,7 @@ void ReturnUnmovedFilters(unique_ptr<LogicalOperator>& op, ScanBindData& scan) {
       next->AddChild(std::move(op));
       op = std::move(next);
     }
-    top->expressions.push_back(ReturnFilter(get, filter));
+    top->expressions.push_back(OverOutputs(get, filter.expression->Copy()));
     if (filter.conjunct.can_throw) top = nullptr;
   }
   // The filters may need columns that the query does not select. The scan gives those too, and the top filter drops

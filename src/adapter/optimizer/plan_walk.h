@@ -55,7 +55,7 @@ struct ScannedColumn {
   ScanBindData* scan = nullptr;
   idx_t logical_index = 0;
 
-  ColumnId id() const { return scan->entry.ColumnAt(logical_index).id; }
+  ColumnId id() const { return scan->columns.At(logical_index).id; }
 };
 
 /// Empty unless `op` is a Lamella scan, and `binding` one of its stored columns.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "adapter/catalog/table_entry.h"
+#include "adapter/paths/scan_columns.h"
 #include "adapter/scan/markers.h"
 #include "adapter/scan/settings.h"
 #include "scan/scan_request.h"
@@ -21,7 +22,7 @@ inline constexpr column_t kSequenceColumnId = kWeightColumnId + 2;
 struct TakenFilter {
   bool is_hint() const { return mark.role == WrittenMark::Role::kHint; }
 
-  /// Its references are logical indexes of the table.
+  /// Its references are logical indexes of the scan's columns.
   std::shared_ptr<const Expression> expression;
   WrittenMark mark;
   Conjunct conjunct;
@@ -31,7 +32,7 @@ struct TakenFilter {
 /// What is known of one scan, from binding to running.
 struct ScanBindData : TableFunctionData {
   ScanBindData(LamellaTableEntry& scanned, std::shared_ptr<const Table> snapshot, bool is_final)
-      : entry(scanned), table(std::move(snapshot)), final(is_final) {}
+      : entry(scanned), table(std::move(snapshot)), columns(scanned, table), final(is_final) {}
 
   /// Null unless `op` scans a Lamella table.
   static ScanBindData* Of(LogicalOperator& op) {
@@ -45,7 +46,7 @@ struct ScanBindData : TableFunctionData {
     if (IsRowIdColumnId(column)) return kRowIdColumn;
     if (column == kCommitColumnId) return kCommitColumn;
     if (column == kSequenceColumnId) return kSequenceColumn;
-    return IsVirtualColumn(column) ? kWeightColumn : entry.ColumnAt(column).id;
+    return IsVirtualColumn(column) ? kWeightColumn : columns.At(column).id;
   }
 
   /// A prepared statement is bound anew for each run, because this holds a snapshot and folded values of `now()`.
@@ -54,6 +55,7 @@ struct ScanBindData : TableFunctionData {
 
   LamellaTableEntry& entry;
   std::shared_ptr<const Table> table;
+  ScanColumns columns;
   bool final;
 
   // Set by the passes before DuckDB optimizes.

@@ -63,12 +63,12 @@ InsertionOrderPreservingMap<string> DescribePlan(const ScanBindData& scan, const
   InsertionOrderPreservingMap<string> entries;
   entries["Table"] = scan.table->name + (scan.final ? " FINAL" : "");
   if (scan.request)
-    Guarded([&] { SetEntries(*scan.request, report().report, scan.entry.column_types(), nullptr, entries); });
+    Guarded([&] { SetEntries(*scan.request, report().report, scan.columns.types(), nullptr, entries); });
   return entries;
 }
 
 void DescribeRun(ScanRun& run, TableFunctionGetMetricsInput& input) {
-  const ColumnTypes& types = input.bind_data->Cast<ScanBindData>().entry.column_types();
+  const ColumnTypes& types = input.bind_data->Cast<ScanBindData>().columns.types();
   auto entries = input.operator_metrics.GetExtraInfo();
   Guarded([&] {
     const PruneReport report = run.ReportPruning().report;

@@ -18,14 +18,14 @@ double BytesOfType(const LogicalType& type) {
 }  // namespace
 
 ScanRequest MakeRequest(ClientContext& context, const ScanBindData& scan, const vector<ColumnIndex>& outputs) {
-  ScanRequest request{.table = scan.table, .final = scan.final, .prune = scan.settings.prune};
+  ScanRequest request{.table = scan.columns.table(), .final = scan.final, .prune = scan.settings.prune};
   for (const ColumnIndex& column : outputs) request.outputs.push_back(scan.ColumnIdOf(column.GetPrimaryIndex()));
   std::map<size_t, const Expression*> undecided;
   for (const TakenFilter& filter : scan.filters) {
     if (filter.needs_residual) undecided[request.conjuncts.size()] = filter.expression.get();
     request.conjuncts.push_back(filter.conjunct);
   }
-  if (!undecided.empty()) AddResiduals(context, scan.entry, undecided, request);
+  if (!undecided.empty()) AddResiduals(context, scan.columns, undecided, request);
   return request;
 }
 
@@ -34,15 +34,15 @@ void PlanSteps(const ScanBindData& scan, ScanRequest& request) {
   std::map<ColumnId, double> queried;
   const auto add = [&](const std::vector<ColumnId>& columns) {
     for (const ColumnId column : columns) {
-      if (column < kFirstComputedColumn) queried[column] = BytesOfType(scan.entry.TypeOf(column));
+      if (column < kFirstComputedColumn) queried[column] = BytesOfType(scan.columns.TypeOf(column));
     }
   };
   add(request.outputs);
   for (const Conjunct& conjunct : request.conjuncts) add(conjunct.columns);
   IoContext uncounted;
   const PrewhereSettings& settings = scan.settings.prewhere;
-  request.plan =
-      PlanPrewhere(request.conjuncts, ProfileTable(*scan.table, queried, settings.use_statistics, uncounted), settings);
+  request.plan = PlanPrewhere(
+      request.conjuncts, ProfileTable(*scan.columns.table(), queried, settings.use_statistics, uncounted), settings);
 }
 
 uint64_t EstimateRows(const ScanBindData& scan) {
@@ -54,7 +54,7 @@ uint64_t EstimateRows(const ScanBindData& scan) {
   for (const TakenFilter& filter : scan.filters) conjuncts.push_back(&filter.conjunct);
   IoContext uncounted;
   const double share =
-      ProfileTable(*scan.table, {}, scan.settings.prewhere.use_statistics, uncounted).Selectivity(conjuncts);
+      ProfileTable(*scan.columns.table(), {}, scan.settings.prewhere.use_statistics, uncounted).Selectivity(conjuncts);
   return scan.estimated_rows.emplace(std::max<int64_t>(1, std::llround(share * static_cast<double>(rows))));
 }
 

@@ -17,11 +17,12 @@ using PartBounds = std::vector<std::shared_ptr<const GranuleBounds>>;
 PartBounds BoundsOfParts(const Table& table, ColumnId column) {
   if (table.parts.size() > kMostBoundedParts) return {};
   PartBounds all;
+  const ColumnRef ref = table.schema->RefOf(column);
   IoContext uncounted;
   try {
     for (const TablePart& part : table.parts) {
-      all.push_back(part.part->IsAtHand() ? part.part->bounds(column, uncounted) : nullptr);
-      if (all.back() == nullptr) return {};
+      all.push_back(part.part->IsAtHand() ? part.part->bounds(ref, uncounted) : nullptr);
+      if (all.back() == nullptr || (ref.path != nullptr && !all.back()->is_exact())) return {};
     }
   } catch (const Error&) {
     return {};  // The scan reports the damage, if it needs that part.
@@ -48,21 +49,21 @@ void SetStringBounds(const PartBounds& parts, BaseStatistics& statistics) {
 }
 
 unique_ptr<BaseStatistics> DistinctCountOf(const ScanBindData& scan, ColumnId column) {
-  BaseStatistics statistics = BaseStatistics::CreateUnknown(scan.entry.TypeOf(column));
+  BaseStatistics statistics = BaseStatistics::CreateUnknown(scan.columns.TypeOf(column));
   IoContext uncounted;
-  statistics.SetDistinctCount(std::llround(EstimateDistinct(*scan.table, column, uncounted).value_or(0)));
+  statistics.SetDistinctCount(std::llround(EstimateDistinct(*scan.columns.table(), column, uncounted).value_or(0)));
   return statistics.ToUnique();
 }
 
 }  // namespace
 
 unique_ptr<BaseStatistics> ColumnBoundsOf(const ScanBindData& scan, idx_t logical_index) {
-  const ColumnId column = scan.entry.ColumnAt(logical_index).id;
-  const LogicalType& type = scan.entry.TypeOf(column);
+  const ColumnId column = scan.columns.At(logical_index).id;
+  const LogicalType& type = scan.columns.TypeOf(column);
   BaseStatistics statistics = BaseStatistics::CreateUnknown(type);
   const bool is_number = KindOf(type) == Kind::kInteger && statistics.GetStatsType() == StatisticsType::NUMERIC_STATS;
   if (!IsComparable(type) || (!is_number && type.id() != LogicalTypeId::VARCHAR)) return nullptr;
-  const PartBounds parts = BoundsOfParts(*scan.table, column);
+  const PartBounds parts = BoundsOfParts(*scan.columns.table(), column);
   if (parts.empty()) return nullptr;
   (is_number ? SetNumberBounds : SetStringBounds)(parts, statistics);
   if (std::ranges::all_of(parts, [](const auto& part) { return part->null_count() == 0; })) {
@@ -76,7 +77,7 @@ unique_ptr<BaseStatistics> ColumnStatisticsOf(const ScanBindData& scan, idx_t lo
   const auto [known, is_new] = scan.statistics.try_emplace(logical_index);
   if (is_new) {
     known->second = scan.counted_columns.contains(logical_index)
-                        ? DistinctCountOf(scan, scan.entry.ColumnAt(logical_index).id)
+                        ? DistinctCountOf(scan, scan.columns.At(logical_index).id)
                         : ColumnBoundsOf(scan, logical_index);
   }
   return known->second ? known->second->ToUnique() : nullptr;

@@ -42,7 +42,7 @@ unique_ptr<GlobalTableFunctionState> StartScan(ClientContext& context, TableFunc
     state->scan = std::make_shared<TableScan>(std::move(request), threads, CancelCheckOf(context));
   });
   state->scan->io().remote_requests += bound.entry.TakeSnapshotRequests(context);
-  ScanLog::Add(context, {bound.number, state->scan, bound.entry.column_types()});
+  ScanLog::Add(context, {bound.number, state->scan, bound.columns.types()});
   return state;
 }
 

@@ -29,8 +29,7 @@ bool EqualsLargeNumber(const Expression& filter) {
   });
 }
 
-TakenFilter Take(ClientContext& context, const LogicalGet& get, const ScanBindData& scan,
-                 unique_ptr<Expression> filter) {
+TakenFilter Take(ClientContext& context, LogicalGet& get, ScanBindData& scan, unique_ptr<Expression> filter) {
   const std::optional<WrittenMark> mark = MarkOf(*filter);
   if (mark) filter = Unmarked(std::move(filter));
   ExpressionIterator::VisitExpressionMutable<BoundColumnRefExpression>(
@@ -43,6 +42,8 @@ TakenFilter Take(ClientContext& context, const LogicalGet& get, const ScanBindDa
   // condition guards it.
   const auto written = scan.written_positions.find(ReferencesOf(*filter));
   WrittenMark place{.position = written == scan.written_positions.end() ? 0 : written->second};
+  // The plan of a DELETE, for one, has no room for more columns, so its paths have not been found yet.
+  if (scan.columns.MayHavePaths() && scan.columns.UsePaths(context, filter)) scan.columns.Offer(get);
   if (!mark && !IsSafe(context, *filter)) place.position = UINT32_MAX;
   return MakeTakenFilter(context, scan, std::move(filter), mark.value_or(place));
 }
@@ -52,9 +53,9 @@ TakenFilter Take(ClientContext& context, const LogicalGet& get, const ScanBindDa
 TakenFilter MakeTakenFilter(ClientContext& context, const ScanBindData& scan,
                             std::shared_ptr<const Expression> expression, WrittenMark mark) {
   TakenFilter taken{.expression = std::move(expression), .mark = mark};
-  Translation translation = Translate(context, scan.entry, *taken.expression);
+  Translation translation = Translate(context, scan.columns, *taken.expression);
   Conjunct& conjunct = taken.conjunct;
-  for (const idx_t index : ReferencesOf(*taken.expression)) conjunct.columns.push_back(scan.entry.ColumnAt(index).id);
+  for (const idx_t index : ReferencesOf(*taken.expression)) conjunct.columns.push_back(scan.columns.At(index).id);
   std::ranges::sort(conjunct.columns);
   conjunct.describe = [described = taken.expression] { return described->ToString(); };
   if (taken.is_hint()) {
@@ -86,8 +87,7 @@ void TakeFilters(ClientContext& context, LogicalGet& get, FunctionData* bind_dat
   std::erase(filters, nullptr);
 }
 
-unique_ptr<Expression> ReturnFilter(LogicalGet& get, const TakenFilter& filter) {
-  auto expression = filter.expression->Copy();
+unique_ptr<Expression> OverOutputs(LogicalGet& get, unique_ptr<Expression> expression) {
   ExpressionIterator::VisitExpressionMutable<BoundReferenceExpression>(
       expression, [&](BoundReferenceExpression& reference, unique_ptr<Expression>& owner) {
         ProjectionIndex position = get.TryGetProjectionIndex(reference.Index());

@@ -12,7 +12,7 @@ TakenFilter MakeTakenFilter(ClientContext& context, const ScanBindData& scan,
 void TakeFilters(ClientContext& context, LogicalGet& get, FunctionData* bind_data,
                  vector<unique_ptr<Expression>>& filters);
 
-/// A taken filter as DuckDB can run it above `get`, which is given the columns that it needs.
-unique_ptr<Expression> ReturnFilter(LogicalGet& get, const TakenFilter& filter);
+/// Turns logical indexes of the scan into outputs of `get`, which gains those that it lacks.
+unique_ptr<Expression> OverOutputs(LogicalGet& get, unique_ptr<Expression> expression);
 
 }  // namespace lamella::adapter

@@ -86,10 +86,10 @@ class Conformance : public testing::TestWithParam<Sample> {};
 
 TEST_P(Conformance, DecodesAndFiltersAsThePlainValuesDo) {
   const Sample& sample = GetParam();
-  for (const int null_percent : {0, 15, 97}) {
+  for (const int null_percent : {0, 15, 80, 97}) {
     SCOPED_TRACE(std::to_string(null_percent) + "% NULL");
     const auto granules = MakeGranules(sample, {1301, 1, 2, 129}, null_percent);
-    const EncodedColumn encoded(granules, sample.codec);
+    const EncodedColumn encoded(granules, sample);
     if (null_percent == 0) {
       EXPECT_EQ(encoded.blocks[0]->encoding(), sample.encoding);
     }
@@ -128,7 +128,7 @@ TEST_P(Conformance, AsksForEveryByteThatARowNeeds) {
   Dice dice(5);
   for (const int null_percent : {0, 15}) {
     const auto granules = MakeGranules(sample, {kRows}, null_percent);
-    const EncodedColumn encoded(granules, sample.codec);
+    const EncodedColumn encoded(granules, sample);
     for (uint32_t round = 0; round < 20; ++round) {
       LazyBytes lazy(encoded.stored[0]);
       const auto block = OpenBlock(sample.kind, lazy.bytes, kRows, encoded.codebook, lazy.load);
@@ -168,7 +168,7 @@ TEST_P(Conformance, WrongBytesAreRefusedOrHarmless) {
   };
   for (const int null_percent : {0, 10}) {
     const auto granules = MakeGranules(sample, {kRows, 200}, null_percent);
-    const EncodedColumn encoded(granules, sample.codec);
+    const EncodedColumn encoded(granules, sample);
     const Buffer& stored = encoded.stored[0];
     EXPECT_THROW(OpenBlock(sample.kind, stored.Slice(0, stored.size() - 1), kRows, encoded.codebook), DamagedData);
     for (int round = 0; round < 50; ++round) {

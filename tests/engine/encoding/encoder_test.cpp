@@ -27,7 +27,7 @@ TEST(Encoder, StoresLittleMoreThanTheInformation) {
 }
 
 TEST(Encoder, NoneIsBinding) {
-  const EncodedColumn encoded(MakeGranules(SampleNamed("OneNumber"), {1000}), {Codec::Method::kNone});
+  const EncodedColumn encoded(MakeGranules(SampleNamed("OneNumber"), {1000}), {.codec = {Codec::Method::kNone}});
   EXPECT_GE(encoded.bytes(), 8000);
 }
 
@@ -121,7 +121,7 @@ TEST(Filter, NestedValuesAreSearchedForTheirElements) {
   const EncodedColumn encoded(granules);
   ASSERT_EQ(encoded.blocks[0]->encoding(), "symbols");
   const ValueTest has(Kind::kBytes, HasElement(Elements::kListItems, {"a label 12"}));
-  const ValueTest maps(Kind::kBytes, MapValueIn{"a label 12", {"a label 1"}});
+  const ValueTest maps(Kind::kBytes, HasElement(Elements::kMapValues, {"a label 1"}));
   for (const ValueTest& test : {has, has.Negate(), maps.Negate()}) {
     BlockFilter filter(test);
     Selection selection;

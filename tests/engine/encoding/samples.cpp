@@ -110,6 +110,23 @@ Matcher RandomTextMatcher(const Column& granule, Dice& dice) {
   }
 }
 
+Sample AsSubcolumn(Sample sample) {
+  sample.is_subcolumn = true;
+  return sample;
+}
+
+Sample ListsOf(const char* name, Kind item_kind, const TextMaker& item) {
+  Sample sample = Texts(name, "lists", [=](Dice& dice, int64_t row) {
+    std::string list;
+    for (int64_t left = dice.Below(4); left > 0; --left) {
+      AppendElement(list, dice.OneIn(20) ? std::nullopt : std::optional(item(dice, row)));
+    }
+    return list;
+  });
+  sample.item_kind = item_kind;
+  return sample;
+}
+
 }  // namespace
 
 std::string Dice::Text(size_t size, std::string_view alphabet) {
@@ -189,6 +206,16 @@ std::vector<Sample> AllSamples() {
       Texts("RawLines", "plain", line, {Method::kNone}),
       Texts("Lz4Lines", "lz4", line, {Method::kLz4}),
       Texts("ZstdLines", "zstd", line, {Method::kZstd, 3}),
+      AsSubcolumn(Integers("SparseNumbers", "bit_packed", small)),
+      AsSubcolumn(Texts("SparseWords", "dictionary", [](Dice& dice, int64_t) { return dice.Text(2, "xyz"); })),
+      AsSubcolumn(Texts("SpelledCodes", "spelled_numbers",
+                        [](Dice& dice, int64_t) { return std::to_string(dice.Below(600)); })),
+      AsSubcolumn(
+          Texts("SpelledNumbers", "spelled_numbers", [](Dice& dice, int64_t) { return std::to_string(dice.Any()); })),
+      ListsOf("ListsOfNumbers", Kind::kInteger,
+              [](Dice& dice, int64_t) { return ElementOfNumber(dice.Below(900) - 9); }),
+      ListsOf("ListsOfWords", Kind::kBytes, [](Dice& dice, int64_t) { return dice.Text(2, "xyz"); }),
+      ListsOf("ListsOfLines", Kind::kBytes, line),
   };
 }
 

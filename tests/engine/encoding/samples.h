@@ -34,6 +34,9 @@ struct Sample {
   Kind kind;
   std::function<Scalar(Dice&, int64_t row)> value;
   Codec codec;
+  /// Its NULLs may be stored sparsely, and its text as the numbers that it spells.
+  bool is_subcolumn = false;
+  std::optional<Kind> item_kind;
 };
 
 inline void PrintTo(const Sample& sample, std::ostream* out) { *out << sample.name; }

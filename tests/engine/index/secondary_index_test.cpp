@@ -134,12 +134,10 @@ TEST(ElementIndex, ServesMapKeysAndValues) {
     AppendElement(map, "value" + std::to_string(granule % 2));
     return ColumnOfText(map);
   };
-  const ValueTest entry(Kind::kBytes, MapValueIn{"key3", {"value1"}});
+  const ValueTest entry(Kind::kBytes, HasElement(Elements::kMapValues, {"value1"}));
   for (const IndexType type : {IndexType::kBloom, IndexType::kSet, IndexType::kToken, IndexType::kGlobalPoint}) {
     BuiltIndex keys({.type = type, .kind = Kind::kBytes, .elements = Elements::kMapKeys}, 4, make);
     BuiltIndex values({.type = type, .kind = Kind::kBytes, .elements = Elements::kMapValues}, 4, make);
-    EXPECT_EQ(keys.Find(entry), (GranuleRanges{{3, 4}}));
-    EXPECT_EQ(keys.Find(entry.Negate()), (GranuleRanges{{3, 4}}));
     EXPECT_EQ(keys.Find({Kind::kBytes, HasElement(Elements::kMapKeys, {"key2"})}), (GranuleRanges{{2, 3}}));
     EXPECT_EQ(values.Find(entry), (GranuleRanges{{1, 2}, {3, 4}}));
     EXPECT_FALSE(IndexProbe(values.spec, entry.Negate()).usable());

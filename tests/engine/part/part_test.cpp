@@ -278,7 +278,7 @@ TEST_P(PartTest, RemoteReadsAreCoalesced) {
   const PartInfo info = Write();
   const uint64_t requests = GetParam() == Layout::kCompact ? 2 : 7;
   const Part prefetched(store_, info);
-  const std::vector<ColumnId> columns = {kSampleKey, kSampleText, kSampleFloat, 99};
+  const std::vector<ColumnRef> columns = {kSampleKey, kSampleText, kSampleFloat, 99};
   prefetched.Prefetch(columns, std::vector<uint32_t>{0, 1, 2, 3, 4, 5, 6}, io_);
   ExpectRows(prefetched);
   EXPECT_EQ(io_.remote_requests.exchange(0), requests);
@@ -288,7 +288,7 @@ TEST_P(PartTest, RemoteReadsAreCoalesced) {
   std::vector<Column> read = SampleRows(0);
   for (uint32_t granule = 0; granule < info.granules; ++granule) {
     for (const size_t i : {2, 0, 1}) {
-      reader.ReadBlock(columns[i], granule)->Decode(Rows::Run(0, streamed.meta(io_)->GranuleRows(granule)), read[i]);
+      reader.ReadBlock(columns[i].id, granule)->Decode(Rows::Run(0, streamed.meta(io_)->GranuleRows(granule)), read[i]);
     }
   }
   for (size_t i = 0; i < read.size(); ++i) EXPECT_EQ(ValuesOf(read[i]), ValuesOf(rows_[i]));

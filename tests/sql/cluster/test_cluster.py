@@ -195,6 +195,20 @@ def test_queries_match_one_process(con, single, query):
     assert assert_same_rows(con, single, query, ordered="ORDER BY" in query)
 
 
+def test_workers_read_only_the_subcolumns_that_a_query_names(con, single):
+    con.execute("""
+        CREATE TABLE nested ENGINE = MergeTree ORDER BY id AS
+        SELECT id, MAP {'n': (id % 9)::VARCHAR, 'filler': sha256(id::VARCHAR)} AS m, m::JSON AS j, j::VARIANT AS v FROM t""")
+    query = """
+        SELECT j ->> 'n', sum(m['n']::INTEGER) FROM nested
+        WHERE v.n = '3' OR JSONExtractInt(j, 'n') > 6 AND NOT mapContains(m, 'x') GROUP BY ALL"""
+    rows(con, query)
+    assert last_scan(con).bytes_received > 0
+    assert last_scan(con).bytes_read < 20000 * 4
+    until(lambda: ("nested",) in rows(single, "SHOW TABLES"))
+    assert len(assert_same_rows(con, single, query)) == 3
+
+
 def test_a_grouped_count_moves_groups_and_not_rows(con):
     rows(con, "SELECT kind, count(*) FROM t GROUP BY kind")
     assert last_scan(con).rows_out == 20000

@@ -43,6 +43,8 @@ AWKWARD_VALUES = {
     "VARCHAR": ("", " ", "NULL", 'a,"b\n', "größe"),
     "INTEGER[]": ("[]", "[NULL]", "[1, 2]"),
     "STRUCT(a INTEGER, b VARCHAR)": ("{'a': NULL, 'b': NULL}", "{'a': 1, 'b': x}"),
+    "MAP(VARCHAR, VARCHAR)": ("{}", "{a=1}", "{a=1, b=x}", "{b=NULL, a=007}", "{a=2, c=503}"),
+    "JSON": ("null", '{"a": 1}', '{"a":"x", "b": {"c": 1.50}}', ' {"b": {"c": []},"a": 2} ', '{"a": 1, "a": 2}'),
     "ENUM('low', 'high')": ("low", "high"),
 }
 
@@ -151,7 +153,7 @@ def draw_layout(rng, features):
     time_type = rng.choice(("TIMESTAMPTZ", "TIMESTAMPTZ", "TIMESTAMP", "DATE")) if "ttl" in features else None
     common = Layout(
         time_type=time_type,
-        odd_type=rng.choice(list(AWKWARD_VALUES)) if "copies" in features or rng.random() < 0.03 else None,
+        odd_type=rng.choice(list(AWKWARD_VALUES)) if "copies" in features or rng.random() < 0.1 else None,
         checked="failures" in features,
         numbered="sequence" in features,
     )
