@@ -2,11 +2,10 @@
 
 #include "adapter/cluster/cluster.h"
 #include "adapter/errors.h"
-#include "adapter/optimizer/extreme_feedback.h"
+#include "adapter/groups/partial_aggregates.h"
 #include "adapter/optimizer/join_filters.h"
 #include "adapter/optimizer/key_collector.h"
 #include "adapter/optimizer/list_membership.h"
-#include "adapter/optimizer/packed_groups.h"
 #include "adapter/optimizer/path_pushdown.h"
 #include "adapter/optimizer/plan_scans.h"
 #include "adapter/optimizer/plan_walk.h"
@@ -52,16 +51,14 @@ void AfterOptimizing(OptimizerExtensionInput& input, unique_ptr<LogicalOperator>
     // conjuncts.
     AddJoinFilters(input.context, *plan);
     // Orders the conjuncts into steps. What is no step goes back to DuckDB, as a filter above the scan.
+    FindAggregatedScans(plan);
     PlanScans(plan);
+    // The scan of `facts` gives the greatest `amount` of each `store`, in place of rows.
+    AggregateInScans(input.context, plan);
     // Workers get a scan with its steps. It is hidden from the passes below, and a worker adds its own hints.
     Distribute(input.optimizer, plan);
-    // A scan may stop early or answer from metadata only if no filter stayed above it, which is known by now.
+    // A scan may stop early only if no filter stayed above it, which is known by now.
     AddScanHints(plan);
-    // Lets the scan skip `amount` in granules that cannot beat the maximum so far. It names the column by its position
-    // among the scan's outputs, which the hints may have changed.
-    AddExtremeFeedback(plan);
-    // For a GROUP BY of several strings. It hides the grouping columns, so it follows the passes that look at them.
-    PackGroups(input.optimizer.binder, plan);
     // Last, because it puts an operator directly above a scan, and no pass above would see through that.
     AddWaits(plan);
   });

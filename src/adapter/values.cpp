@@ -239,7 +239,11 @@ void AppendVector(const Vector& vector, idx_t count, Column& out) {
   vector.ToUnifiedFormat(format);
   const bool is_number = VisitNumberType(type, [&]<class T>(T) {
     const T* values = UnifiedVectorFormat::GetDataUnsafe<T>(format);
-    int64_t* numbers = out.ExtendNumbers(count);
+    int64_t* __restrict numbers = out.ExtendNumbers(count);
+    if (!format.sel->IsSet() && format.validity.CannotHaveNull()) {
+      for (idx_t row = 0; row < count; ++row) numbers[row] = NumberOf(values[row]);
+      return;
+    }
     for (idx_t row = 0; row < count; ++row) {
       const idx_t at = format.sel->get_index(row);
       numbers[row] = format.validity.RowIsValid(at) ? NumberOf(values[at]) : 0;

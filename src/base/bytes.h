@@ -21,6 +21,21 @@ T LoadUnaligned(const void* from) {
   return value;
 }
 
+/// `left == right`, without a call for the short strings that most keys and labels are.
+inline bool SameBytes(std::string_view left, std::string_view right) {
+  const size_t size = left.size();
+  if (size != right.size()) return false;
+  const auto same_at = [&]<class Word>(Word, size_t at) {
+    return LoadUnaligned<Word>(left.data() + at) == LoadUnaligned<Word>(right.data() + at);
+  };
+  if (size >= 8) {
+    if (!same_at(uint64_t{}, 0) || !same_at(uint64_t{}, size - 8)) return false;
+    return size <= 16 || left.data() == right.data() || left == right;
+  }
+  if (size >= 4) return same_at(uint32_t{}, 0) && same_at(uint32_t{}, size - 4);
+  return size == 0 || (left[0] == right[0] && left[size / 2] == right[size / 2] && left[size - 1] == right[size - 1]);
+}
+
 /// Maps numbers near zero, of either sign, onto small ones.
 constexpr uint64_t ZigZag(int64_t value) {
   return (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);
@@ -72,16 +87,10 @@ class ByteReader {
   }
 
   uint64_t Varint() {
-    if (!rest_.empty() && static_cast<uint8_t>(rest_.front()) < 0x80) [[likely]] {
-      return Fixed<uint8_t>();
-    }
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const auto byte = Fixed<uint8_t>();
-      value |= static_cast<uint64_t>(byte & 0x7F) << shift;
-      if (byte < 0x80) return value;
-    }
-    throw DamagedData("a number is too long");
+    if (rest_.empty() || static_cast<uint8_t>(rest_.front()) >= 0x80) return LongVarint();
+    const auto value = static_cast<uint8_t>(rest_.front());
+    rest_.remove_prefix(1);
+    return value;
   }
 
   int64_t SignedVarint() {
@@ -97,7 +106,7 @@ class ByteReader {
   }
 
   std::string_view Raw(size_t size) {
-    if (size > rest_.size()) throw DamagedData("the bytes end too early");
+    if (size > rest_.size()) ThrowEnded();
     const std::string_view bytes(rest_.data(), size);
     rest_.remove_prefix(size);
     return bytes;
@@ -108,6 +117,19 @@ class ByteReader {
   bool done() const { return rest_.empty(); }
 
  private:
+  // These two are out of line, so that the common cases are small enough to be inlined.
+  [[noreturn, gnu::noinline]] static void ThrowEnded() { throw DamagedData("the bytes end too early"); }
+
+  [[gnu::noinline]] uint64_t LongVarint() {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const auto byte = Fixed<uint8_t>();
+      value |= static_cast<uint64_t>(byte & 0x7F) << shift;
+      if (byte < 0x80) return value;
+    }
+    throw DamagedData("a number is too long");
+  }
+
   std::string_view rest_;
 };
 

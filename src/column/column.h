@@ -34,6 +34,8 @@ class Column {
   bool may_have_nulls() const { return !nulls_.empty(); }
   /// False for no rows.
   bool IsAllNull() const;
+  /// 1 for each NULL and 0 for the other rows, up to the last NULL.
+  std::span<const uint8_t> null_flags() const { return nulls_; }
   bool IsNull(size_t row) const { return row < nulls_.size() && nulls_[row] != 0; }
   int64_t Number(size_t row) const { return numbers_[row]; }
   std::string_view String(size_t row) const { return dictionary_ ? dictionary_->strings_[codes_[row]] : strings_[row]; }

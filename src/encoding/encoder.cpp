@@ -18,11 +18,15 @@ namespace {
 
 constexpr size_t kPreviewRows = 8192;
 
+bool AreSame(int64_t left, int64_t right) { return left == right; }
+bool AreSame(std::string_view left, std::string_view right) { return SameBytes(left, right); }
+
 /// Stops counting once there are more than `limit`.
 template <class T>
 size_t CountRuns(std::span<const T> values, size_t limit) {
   size_t runs = 1;
-  for (size_t row = 1; row < values.size() && runs <= limit; ++row) runs += values[row] != values[row - 1] ? 1 : 0;
+  for (size_t row = 1; row < values.size() && runs <= limit; ++row)
+    runs += AreSame(values[row], values[row - 1]) ? 0 : 1;
   return runs;
 }
 
@@ -32,7 +36,7 @@ std::string WriteRuns(std::span<const T> values, const WriteValues& write_values
   std::vector<int64_t> ends;
   std::vector<T> run_values;
   for (size_t row = 1; row <= values.size(); ++row) {
-    if (row < values.size() && values[row] == values[row - 1]) continue;
+    if (row < values.size() && AreSame(values[row], values[row - 1])) continue;
     ends.push_back(static_cast<int64_t>(row));
     run_values.push_back(values[row - 1]);
   }

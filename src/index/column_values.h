@@ -1,6 +1,7 @@
 // Ways through a granule's values that the index builders share.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -36,8 +37,10 @@ template <class Visit>
 void ForEachString(const Column& column, const Visit& visit) {
   const size_t rows = column.size();
   if (!column.dictionary() || column.dictionary()->size() > rows) {
+    std::optional<std::string_view> previous;
     for (size_t row = 0; row < rows; ++row) {
-      if (!column.IsNull(row)) visit(column.String(row));
+      if (column.IsNull(row) || (previous && SameBytes(*previous, column.String(row)))) continue;
+      visit(previous.emplace(column.String(row)));
     }
     return;
   }
@@ -55,7 +58,15 @@ void ForEachString(const Column& column, const Visit& visit) {
 template <class Visit>
 void ForEachString(const Column& column, std::optional<Elements> elements, const Visit& visit) {
   if (!elements) return ForEachString(column, visit);
-  ForEachString(column, [&](std::string_view nested) { ForEachElement(nested, *elements, visit); });
+  // Rows tend to have the same keys in the same places, and many of the same values.
+  std::array<std::optional<std::string_view>, 32> latest;
+  ForEachString(column, [&](std::string_view nested) {
+    size_t place = 0;
+    ForEachElement(nested, *elements, [&](std::string_view element) {
+      std::optional<std::string_view>& before = latest[place++ % latest.size()];
+      if (!before || !SameBytes(*before, element)) visit(before.emplace(element));
+    });
+  });
 }
 
 /// The same for their `HashValue`s, in a column of any kind.

@@ -31,15 +31,27 @@ void WriteNumberBounds(ByteWriter& out, const Column& granule) {
   WriteNumberRange(out, {min, max});
 }
 
+/// The first eight bytes, as a number that sorts as they do.
+uint64_t HeadOf(std::string_view text) {
+  if (text.size() >= sizeof(uint64_t)) return __builtin_bswap64(LoadUnaligned<uint64_t>(text.data()));
+  uint64_t head = 0;
+  for (size_t at = 0; at < text.size(); ++at) head |= uint64_t{static_cast<uint8_t>(text[at])} << (56 - 8 * at);
+  return head;
+}
+
 /// Returns the length of the longest string.
 uint64_t WriteStringBounds(ByteWriter& out, const Column& granule) {
   constexpr size_t kLongest = GranuleBounds::kLongestString;
   std::optional<std::string_view> min;
   std::string_view max;
+  uint64_t min_head = 0;
+  uint64_t max_head = 0;
   uint64_t longest = 0;
   ForEachString(granule, [&](std::string_view text) {
-    if (!min || text < *min) min = text;
-    if (text > max) max = text;
+    // Most strings are told from both bounds by their first bytes, which spares the calls to compare them.
+    const uint64_t head = HeadOf(text);
+    if (!min || (head <= min_head && !SameBytes(text, *min) && text < *min)) min_head = HeadOf(min.emplace(text));
+    if (head >= max_head && !SameBytes(text, max) && text > max) max_head = HeadOf(max = text);
     longest = std::max<uint64_t>(longest, text.size());
   });
   const std::string_view least = min.value_or("");

@@ -53,6 +53,7 @@ class GranuleBounds {
   bool is_exact(uint32_t granule) const {
     return !counts_[granule].is_loose && (kind_ != Kind::kBytes || !strings_[granule].cut);
   }
+  bool has_exact_counts(uint32_t granule) const { return !counts_[granule].is_loose; }
   bool is_exact() const { return is_exact(granules()); }
 
   /// In bytes, exactly; zero for a column of numbers.

@@ -70,7 +70,7 @@ struct ColumnSink {
     for (const Column* granule : preview) {
       blocks.push_back(tree ? tree->Encode(*granule, part_rows) : encoder.Encode(*granule));
       bounds.Add(*granule);
-      statistics.Add(*granule);
+      if (!tree) statistics.Add(*granule);
       meta.value_bytes += granule->ValueBytes();
       meta.stored_bytes += blocks.back().size();
     }
@@ -278,7 +278,7 @@ class PartWriter::State {
     meta_.primary_section = AppendSection(meta_file, key_.empty() ? "" : primary_.Finish());
     for (ColumnSink& column : columns_) {
       column.meta.bounds = AppendSection(meta_file, column.bounds.Finish());
-      column.meta.statistics = AppendSection(meta_file, column.statistics.Finish());
+      column.meta.statistics = AppendSection(meta_file, column.tree ? "" : column.statistics.Finish());
       std::string marks_file = FileHeader(FileKind::kMarks);
       column.meta.marks = AppendSection(wide ? marks_file : meta_file, column.marks);
       if (column.tree) {

@@ -199,7 +199,7 @@ class PrewherePlanner {
     // A step pays by sparing other columns for the rows that it rejects. In `SELECT s FROM t WHERE md5(s) < 'f'` there
     // are no others, and `s` must be decoded anyway, so DuckDB may as well run the filter.
     const bool on_encoded_data = !first.residual;
-    if (first.columns.size() == profile_.columns.size() && !on_encoded_data) return false;
+    if (first.columns.size() == profile_.columns.size() && !on_encoded_data && !settings_.feeds_aggregate) return false;
     stopped_ = !settings_.move_all_conditions_to_prewhere && !plan_.steps.empty() && WouldMoveTooMuch(first.columns);
     return !stopped_;
   }

@@ -17,6 +17,8 @@ struct PrewhereSettings {
   bool move_all_conditions_to_prewhere = true;
   bool use_statistics = true;
   bool adaptive_prewhere = true;
+  /// The scan may aggregate the rows that its steps leave. This is no setting of the user's.
+  bool feeds_aggregate = false;
 };
 
 struct Step {

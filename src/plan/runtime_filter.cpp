@@ -81,7 +81,10 @@ class RuntimeFilter::Keys {
     for (size_t row = 0; row < keys.size(); ++row) {
       if (keys.IsNull(row)) {
         has_null_ = true;
-      } else if (spec_.kind == Kind::kBytes) {
+        continue;
+      }
+      ++added_;
+      if (spec_.kind == Kind::kBytes) {
         AddString(keys.String(row));
       } else {
         numbers_.push_back(Canonical(spec_.kind, keys.Number(row)));
@@ -94,7 +97,7 @@ class RuntimeFilter::Keys {
   Result Finish() {
     if (exact_) CheckExact();
     const uint64_t keys = dropped_ + numbers_.size();
-    if (exact_) return {Test(ExactSet()), "set", keys, ExactBytes()};
+    if (exact_) return {Test(ExactSet()), "set", keys, ExactBytes(), AnyKey(), keys == added_};
     std::optional<KeyBloom> bloom;
     if (dropped_ == 0 && KeyBloom::BytesFor(keys) <= settings_.max_bytes) {
       bloom.emplace(keys);
@@ -118,6 +121,11 @@ class RuntimeFilter::Keys {
     if (key > greatest_) greatest_ = key;
     numbers_.push_back(static_cast<int64_t>(HashValue(key)));
     if (exact_ && !FitsExactly()) CheckExact();
+  }
+
+  NullableScalar AnyKey() const {
+    if (numbers_.empty()) return std::nullopt;
+    return spec_.kind == Kind::kBytes ? Scalar(least_) : Scalar(numbers_.front());
   }
 
   uint64_t ExactBytes() const { return spec_.kind == Kind::kBytes ? string_bytes_ : numbers_.size() * sizeof(int64_t); }
@@ -159,6 +167,7 @@ class RuntimeFilter::Keys {
   const RuntimeFilterSettings& settings_;
   bool exact_ = true;
   bool has_null_ = false;
+  uint64_t added_ = 0;
   /// Canonical numbers, or the hashes of strings.
   std::vector<int64_t> numbers_;
   std::unordered_set<std::string> strings_;

@@ -79,6 +79,10 @@ class RuntimeFilter {
     /// How many keys were added. A set counts each key once.
     uint64_t keys = 0;
     uint64_t bytes = 0;
+    /// Some key, if the condition is true of the keys alone.
+    NullableScalar exact_key;
+    /// It is a set, and no key was added twice.
+    bool has_unique_keys = false;
   };
 
   RuntimeFilter(Spec spec, const RuntimeFilterSettings& settings);

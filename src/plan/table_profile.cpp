@@ -135,4 +135,15 @@ std::optional<double> EstimateDistinct(const Table& table, ColumnId column, IoCo
   return distinct + std::max(0.0, static_cast<double>(table.LiveRows()) - sampled) * unique_share * unique_share;
 }
 
+std::optional<double> EstimateSpan(const Table& table, ColumnId column, IoContext& io) {
+  NumberRange range{kMaxNumber, kMinNumber};
+  for (const Part* part : SampleParts(table)) {
+    const auto bounds = part->bounds(table.schema->RefOf(column), io);
+    if (bounds == nullptr || !bounds->Numbers().has_values) continue;
+    range = {std::min(range.low, bounds->Numbers().min),
+             std::max(range.high, bounds->Numbers().max.value_or(kMaxNumber))};
+  }
+  return range.low <= range.high ? std::optional(static_cast<double>(Distance(range.low, range.high))) : std::nullopt;
+}
+
 }  // namespace lamella

@@ -46,4 +46,7 @@ TableProfile ProfileTable(const Table& table, const std::map<ColumnId, double>& 
 /// Empty without statistics.
 std::optional<double> EstimateDistinct(const Table& table, ColumnId column, IoContext& io);
 
+/// The distance from the least to the greatest value of a column of integers. Empty without bounds.
+std::optional<double> EstimateSpan(const Table& table, ColumnId column, IoContext& io);
+
 }  // namespace lamella

@@ -1,5 +1,6 @@
 #include "predicate/pattern.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace lamella {
@@ -60,7 +61,9 @@ std::string LowerIntoAscii(std::string_view text) {
 }
 
 bool CaselessMatch::Matches(std::string_view text) const {
-  return LowerIntoAscii(text).find(ascii) != std::string::npos;
+  const auto is_same = [](char byte, char lower) { return (byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte) == lower; };
+  if (!std::ranges::search(text, ascii, is_same).empty() || ascii.empty()) return true;
+  return HasLetterThatLowersIntoAscii(text) && LowerIntoAscii(text).find(ascii) != std::string::npos;
 }
 
 }  // namespace lamella

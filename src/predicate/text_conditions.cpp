@@ -1,6 +1,7 @@
 #include "predicate/text_conditions.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <string>
 #include <utility>
@@ -128,29 +129,45 @@ Condition LikeCondition(ColumnId column, std::string_view pattern, std::optional
   return exact ? test : Condition::And({std::move(test), Condition::Unknown()});
 }
 
-Condition CaselessLikeCondition(ColumnId column, std::string_view pattern) {
-  std::vector<std::string> runs(1);
-  for (const char byte : pattern) {
-    if (byte == '%' || byte == '_' || !IsAscii(byte)) {
-      runs.emplace_back();
-    } else {
-      runs.back() += byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte | 0x20) : byte;
+Condition HoldsCaseless(ColumnId column, std::span<const std::string> texts, std::string_view unsure) {
+  std::vector<Condition> all;
+  for (const std::string& text : texts) {
+    std::vector<std::string> runs(1);
+    for (const char byte : text) {
+      const char lower = byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte | 0x20) : byte;
+      if (!IsAscii(byte) || unsure.find(lower) != std::string_view::npos) {
+        runs.emplace_back();
+      } else {
+        runs.back() += lower;
+      }
+    }
+    // Longer runs reject more, so they go first.
+    std::ranges::stable_sort(runs, std::greater(), &std::string::size);
+    for (std::string& run : runs) {
+      if (!run.empty()) all.push_back(Condition::Test(column, {Kind::kBytes, CaselessMatch{std::move(run)}}));
     }
   }
-  std::vector<Condition> implied = {Condition::Unknown()};
-  for (std::string& run : runs) {
-    if (!run.empty()) implied.push_back(Condition::Test(column, {Kind::kBytes, CaselessMatch{std::move(run)}}));
-  }
-  return Condition::And(std::move(implied));
+  return Condition::And(std::move(all));
 }
 
-Condition RegexCondition(ColumnId column, std::string_view regex) {
+Condition CaselessLikeCondition(ColumnId column, std::string_view pattern) {
+  Condition holds = HoldsCaseless(column, std::array{std::string(pattern)}, "%_");
+  const bool is_one_run = pattern.size() > 2 && pattern.starts_with('%') &&
+                          pattern.find_first_of("%_", 1) == pattern.size() - 1 && pattern.ends_with('%') &&
+                          std::ranges::all_of(pattern, IsAscii);
+  return is_one_run ? holds : Condition::And({std::move(holds), Condition::Unknown()});
+}
+
+Condition RegexCondition(ColumnId column, std::string_view regex, bool caseless) {
+  constexpr std::string_view kCaselessFlag = "(?i)";
+  if (regex.starts_with(kCaselessFlag)) return RegexCondition(column, regex.substr(kCaselessFlag.size()), true);
   auto branches = RegexReader(regex).Branches();
   if (!branches) return Condition::Unknown();
   std::vector<Condition> alternatives;
   for (std::vector<std::string>& runs : *branches) {
     if (std::ranges::all_of(runs, &std::string::empty)) return Condition::Unknown();
-    alternatives.push_back(PatternOf(column, std::move(runs)));
+    // RE2 holds 'ſ' equal to 's'.
+    alternatives.push_back(caseless ? HoldsCaseless(column, runs, "s") : PatternOf(column, std::move(runs)));
   }
   return Condition::And({Condition::Or(std::move(alternatives)), Condition::Unknown()});
 }

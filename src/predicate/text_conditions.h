@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "predicate/condition.h"
@@ -13,6 +15,10 @@ Condition LikeCondition(ColumnId column, std::string_view pattern, std::optional
 /// Never exact.
 Condition CaselessLikeCondition(ColumnId column, std::string_view pattern);
 /// The literals that every match of a case-sensitive RE2 expression holds. Never exact.
-Condition RegexCondition(ColumnId column, std::string_view regex);
+Condition RegexCondition(ColumnId column, std::string_view regex, bool caseless = false);
+
+/// True at least of text that holds each of `texts`, in any case. It passes over the letters that are `unsure`, given
+/// in lower case, and all that is not ASCII.
+Condition HoldsCaseless(ColumnId column, std::span<const std::string> texts, std::string_view unsure);
 
 }  // namespace lamella

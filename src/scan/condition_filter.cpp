@@ -10,12 +10,8 @@ namespace {
 Condition Runnable(const Condition& condition, const std::vector<ColumnId>& columns) {
   if (condition.op() == Condition::Op::kConstant) return condition;
   if (condition.op() == Condition::Op::kUnknown) return {};
-  if (condition.op() == Condition::Op::kTest) {
-    // A caseless match comes from ILIKE, which DuckDB must compute anyway. It serves indexes, and would save nothing
-    // here.
-    const bool useful = condition.test().As<CaselessMatch>() == nullptr;
-    return useful && std::ranges::binary_search(columns, condition.column()) ? condition : Condition();
-  }
+  if (condition.op() == Condition::Op::kTest)
+    return std::ranges::binary_search(columns, condition.column()) ? condition : Condition();
   std::vector<Condition> children;
   for (const Condition& child : condition.children()) children.push_back(Runnable(child, columns));
   return condition.op() == Condition::Op::kAnd ? Condition::And(std::move(children))

@@ -129,11 +129,11 @@ Lines ExplainActions(const ScanRequest& request, const ScanRun* run) {
     }
     lines.push_back(Concat("Top ", request.top_n->limit, " by ", Joined(keys)));
   }
-  if (request.summarise) lines.emplace_back("Granules that match whole are answered from metadata");
-  for (const auto& [output, extremes] : request.extremes) {
-    lines.push_back(NamesOf(request, {request.outputs[output]}).front() +
-                    " is read only where it can change a min or max");
-  }
+  std::vector<std::string> keys;
+  std::vector<std::string> results;
+  for (const GroupColumn& output : request.groups) (output.is_key() ? keys : results).push_back(output.describe());
+  if (!keys.empty()) lines.push_back("Groups by: " + Joined(keys));
+  if (!results.empty()) lines.push_back("Aggregates: " + Joined(results));
   lines.push_back("Output columns: " + Joined(NamesOf(request, request.outputs)));
   return lines;
 }

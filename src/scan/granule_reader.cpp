@@ -88,7 +88,7 @@ void GranuleReader::UseBlock(Slot& slot, Rows rows, const Use& use) {
   if (slot.block_visit != visit_) {
     slot.block = held_->ReadBlock(slot.schema->ref(), task_.granule, io_, rows);
     if (!slot.block) slot.block = ConstantBlock(slot.schema->fill);
-    slot.block_visit = visit_;
+    slot.block_visit = read_visit_ = visit_;
   }
   try {
     use(*slot.block);
@@ -113,7 +113,8 @@ void GranuleReader::Compute(ColumnId column, Slot& slot, const Selection& select
   inputs.reserve(computed.inputs.size());
   for (const ColumnId input : computed.inputs) inputs.push_back(&Values(input, selection));
   if (!slot.callback) slot.callback = computed.make_callback();
-  slot.callback(inputs, slot.values);
+  if (inputs.size() > 1 || computed.is_cheap || !slot.distinct.Run(slot.callback, *inputs[0], slot.values))
+    slot.callback(inputs, slot.values);
 }
 
 const Column& GranuleReader::Values(ColumnId column, const Selection& selection) {
@@ -148,7 +149,6 @@ void GranuleReader::AppendDecoded(const Slot& slot, Rows rows, Column& out) {
 }
 
 void GranuleReader::Append(ColumnId column, Rows rows, Column& out) {
-  if (column == kWeightColumn) return out.AppendRepeated(int64_t{1}, rows.count);
   if (column == kRowIdColumn) {
     int64_t* ids = out.ExtendNumbers(rows.count);
     for (uint32_t i = 0; i < rows.count; ++i) ids[i] = RowId(task_.part, first_row_ + rows[i]);

@@ -9,6 +9,7 @@
 #include "index/granule_bounds.h"
 #include "index/sectors.h"
 #include "part/held_part.h"
+#include "scan/distinct_inputs.h"
 #include "scan/scan_request.h"
 
 namespace lamella {
@@ -52,6 +53,8 @@ class GranuleReader {
   /// The size of the column's block in this granule, or zero if it was not read.
   size_t BlockBytes(ColumnId column);
 
+  /// Whether any block of this granule was needed.
+  bool has_read() const { return read_visit_ == visit_; }
   /// Since the reader was made.
   uint64_t values_decoded() const { return values_decoded_; }
 
@@ -68,6 +71,7 @@ class GranuleReader {
     Selection values_rows;
     Column spare;
     Callback callback;
+    DistinctInputs distinct;
   };
 
   Slot& SlotOf(ColumnId column);
@@ -86,6 +90,7 @@ class GranuleReader {
   uint64_t first_row_ = 0;
   uint32_t rows_ = 0;
   uint64_t visit_ = 0;
+  uint64_t read_visit_ = 0;
   uint64_t values_decoded_ = 0;
   std::unordered_map<ColumnId, Slot> slots_;
   RawVector<uint32_t> positions_;

@@ -168,7 +168,6 @@ void ReadAhead::AskDiskFor(GranuleTask task, bool tested, bool outputs) {
     }
   }
   for (size_t i = 0; outputs && i < request.outputs.size(); ++i) {
-    if (!scan_.NeedsOutput(i, task)) continue;
     part.ReadAhead(request.table->schema->RefOf(request.outputs[i]), task.granule,
                    task.whole && !request.top_n ? kAllSectors : 0, scan_.io());
   }

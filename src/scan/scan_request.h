@@ -3,10 +3,8 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <vector>
 
@@ -14,7 +12,7 @@
 #include "plan/conjunct.h"
 #include "plan/prewhere.h"
 #include "plan/prune.h"
-#include "scan/running_extreme.h"
+#include "scan/groups/group_column.h"
 #include "table/internal_columns.h"
 #include "table/table.h"
 
@@ -22,8 +20,6 @@ namespace lamella {
 
 // Ids from here up name columns that are not stored.
 constexpr ColumnId kFirstComputedColumn = ColumnId{1} << 31;
-/// How many of the table's rows an output row stands for. See `ScanRequest::summarise`.
-constexpr ColumnId kWeightColumn = ~ColumnId{0} - 1;
 constexpr ColumnId kRowIdColumn = ~ColumnId{0};
 
 /// An expression that the engine has no kernel for. It is computed at most once a row, and only for the rows that are
@@ -33,6 +29,8 @@ struct ComputedColumn {
   /// Stored or computed columns; at least one.
   std::vector<ColumnId> inputs;
   std::function<Callback()> make_callback;
+  /// Computing a row costs less than looking up the result for an equal one.
+  bool is_cheap = false;
 };
 
 /// Only the first `limit` rows in this order are wanted. The scan may give more, and gives them in any order.
@@ -57,20 +55,12 @@ struct ScanRequest {
   PrewherePlan plan;
   PruneOptions prune;
 
-  // The next three let the scan give fewer rows than match. They may be set only if no conjunct stays above the scan.
+  // The next two let the scan give fewer rows than match. They may be set only if no conjunct stays above the scan.
   std::optional<TopN> top_n;
   /// The reader will stop after this many rows.
   std::optional<uint64_t> limit;
-  /// Only counts, minima and maxima are taken of the outputs. So a granule that matches whole may give two rows from
-  /// its metadata, whose weights add up to its rows.
-  bool summarise = false;
-  /// With `summarise`, the outputs that are keys of joins between the scan and the aggregate. A granule is summarised
-  /// only if each of them is constant in it, so that the joins treat all its rows alike.
-  std::set<ColumnId> join_keys;
-
-  /// By position, the outputs that only these aggregates read. In a granule that can change none of them, such an
-  /// output is NULL.
-  std::map<size_t, std::vector<std::shared_ptr<RunningExtreme>>> extremes;
+  /// If any, the scan gives these groups of its rows, and `outputs` are the stored columns that they are made of.
+  std::vector<GroupColumn> groups;
 
   /// Scans with one output, which fill a filter of `conjuncts` before this scan starts.
   struct Prerun {
@@ -78,6 +68,14 @@ struct ScanRequest {
     std::shared_ptr<const ScanRequest> dimension;
   };
   std::vector<Prerun> preruns;
+
+  /// Of the columns that the scan gives.
+  std::vector<Kind> OutputKinds() const {
+    std::vector<Kind> kinds;
+    for (const GroupColumn& group : groups) kinds.push_back(group.result_kind());
+    for (size_t i = 0; groups.empty() && i < outputs.size(); ++i) kinds.push_back(KindOf(outputs[i]));
+    return kinds;
+  }
 
   Kind KindOf(ColumnId column) const {
     if (column >= kFirstInternalColumn) return Kind::kInteger;

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "column/copy.h"
-#include "scan/summary.h"
 
 namespace lamella {
 namespace {
 
-constexpr uint32_t kSummaryRows = 2;
 /// A batch whose strings keep this much in memory takes no rows of a further granule.
 constexpr size_t kFullBatchBytes = size_t{4} << 20;
 constexpr size_t kWinningGranulesAtOnce = 16;
@@ -19,11 +17,15 @@ ScanWorker::ScanWorker(TableScan& scan)
     : scan_(scan),
       request_(scan.request()),
       reader_(request_, scan.table(), scan.io()),
-      steps_(request_),
+      steps_(request_, scan.settled_keys()),
       read_ahead_(scan.ShareReadAhead()),
       counters_(request_) {
-  outputs_.reserve(request_.outputs.size());
-  for (const ColumnId column : request_.outputs) outputs_.emplace_back(request_.KindOf(column));
+  for (const Kind kind : request_.OutputKinds()) outputs_.emplace_back(kind);
+  if (!request_.groups.empty() && !scan.tasks().empty()) {
+    aggregator_.emplace(request_.groups, scan.settled_keys(),
+                        scan.tasks().size() / std::max<size_t>(scan.useful_threads(), 1) + 1,
+                        scan.table().parts.front().part->store().memory());
+  }
   if (scan.worker_bytes() == 0) return;
   // This makes caches give way. A scan cannot do with less, so it goes on even if there is no room.
   reserved_.emplace(scan.table().parts.front().part->store().memory(), MemoryUse::kScans)
@@ -33,6 +35,7 @@ ScanWorker::ScanWorker(TableScan& scan)
 size_t ScanWorker::Next() {
   for (Column& column : outputs_) column.Clear();
   batch_rows_ = 0;
+  if (aggregator_) return NextGroups();
   uint32_t wanted = kBatchRows;
   if (request_.limit && total_rows_ < *request_.limit)
     wanted = std::min<uint64_t>(wanted, *request_.limit - total_rows_);
@@ -41,13 +44,23 @@ size_t ScanWorker::Next() {
       const uint32_t first_row = batch_rows_;
       Emit(std::min(selection_.size() - emitted_, wanted - batch_rows_));
       if (batch_rows_ < wanted) held_bytes += BytesHeldSince(first_row);
-    } else if (batch_rows_ + kSummaryRows > kBatchRows || !Advance()) {
+    } else if (!Advance()) {
       break;
     }
   }
   total_rows_ += batch_rows_;
   scan_.Report(counters_, steps_.order());
   return batch_rows_;
+}
+
+size_t ScanWorker::NextGroups() {
+  size_t groups = aggregator_->Take(kBatchRows, outputs_);
+  for (bool more = true; groups == 0 && more; groups = aggregator_->Take(kBatchRows, outputs_)) {
+    more = Advance();
+    if (!more) aggregator_->Flush();
+  }
+  scan_.Report(counters_, steps_.order());
+  return groups;
 }
 
 bool ScanWorker::Advance() {
@@ -81,7 +94,7 @@ void ScanWorker::FilterGranule(uint32_t task) {
   const GranuleTask granule = scan_.tasks()[task];
   reader_.Open(granule);
   reader_.SelectLive(selection_);
-  if (selection_.empty() || (request_.summarise && Summarise(task))) return;
+  if (selection_.empty()) return;
   scan_.SetVisit(task, TableScan::Visit::kRead);
   if (top != nullptr) {
     const Condition bound = top->BoundCondition();
@@ -89,6 +102,7 @@ void ScanWorker::FilterGranule(uint32_t task) {
   }
   steps_.Run(reader_, selection_, granule.whole, counters_);
   counters_.output.rows_in += selection_.size();
+  if (aggregator_) return Aggregate(task);
   if (top != nullptr) {
     const uint64_t decoded_before = reader_.values_decoded();
     top->Offer(task, reader_, selection_);
@@ -98,22 +112,15 @@ void ScanWorker::FilterGranule(uint32_t task) {
   if (!selection_.empty()) read_ahead_->BeforeOutput(task, place_);
 }
 
-bool ScanWorker::Summarise(uint32_t task) {
-  const GranuleTask granule = scan_.tasks()[task];
-  if (!granule.whole && !steps_.PassesWhole(reader_)) return false;
-  const auto summary = SummaryOf(request_, reader_.held(), granule.granule, selection_.size());
-  if (!summary) return false;
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    outputs_[i].Append((*summary)[i].first);
-    outputs_[i].Append((*summary)[i].second);
+void ScanWorker::Aggregate(uint32_t task) {
+  if (!selection_.empty()) {
+    if (reader_.has_read()) read_ahead_->BeforeOutput(task, place_);
+    const uint64_t decoded_before = reader_.values_decoded();
+    aggregator_->Add(reader_, selection_);
+    counters_.output += {0, selection_.size(), reader_.values_decoded() - decoded_before};
+    if (!reader_.has_read()) scan_.SetVisit(task, TableScan::Visit::kFromMetadata);
   }
-  batch_rows_ += kSummaryRows;
-  const StepCounters passed{selection_.size(), selection_.size(), 0};
-  for (StepCounters& step : counters_.steps) step += passed;
-  counters_.output += passed;
-  scan_.SetVisit(task, TableScan::Visit::kSummarised);
   selection_.Narrow(0);
-  return true;
 }
 
 void ScanWorker::FetchNextWinners() {
@@ -153,13 +160,7 @@ size_t ScanWorker::BytesHeldSince(uint32_t first_row) {
 void ScanWorker::Emit(uint32_t rows) {
   const uint64_t decoded_before = reader_.values_decoded();
   const Rows slice = selection_.rows().Slice(emitted_, rows);
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    if (scan_.NeedsOutput(i, reader_.task())) {
-      reader_.Append(request_.outputs[i], slice, outputs_[i]);
-    } else {
-      outputs_[i].AppendRepeated(std::nullopt, rows);
-    }
-  }
+  for (size_t i = 0; i < outputs_.size(); ++i) reader_.Append(request_.outputs[i], slice, outputs_[i]);
   emitted_ += rows;
   batch_rows_ += rows;
   counters_.output += {0, rows, reader_.values_decoded() - decoded_before};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/memory_account.h"
+#include "scan/groups/aggregator.h"
 #include "scan/read_ahead.h"
 #include "scan/step_runner.h"
 #include "scan/table_scan.h"
@@ -19,7 +20,8 @@ class ScanWorker {
   /// `scan` must outlive the worker, also while that is destroyed.
   explicit ScanWorker(TableScan& scan);
 
-  /// Fills the outputs with the next batch and returns its rows; zero at the end. A batch stays within one morsel.
+  /// Fills the outputs with the next batch and returns its rows; zero at the end. A batch of rows stays within one
+  /// morsel.
   size_t Next();
   const Column& output(size_t index) const { return outputs_[index]; }
   /// Batches in the order of this number are in the table's order.
@@ -29,7 +31,8 @@ class ScanWorker {
   /// Moves on by one granule or morsel. False if there is none, or if it would mix two morsels in the batch.
   bool Advance();
   void FilterGranule(uint32_t task);
-  bool Summarise(uint32_t task);
+  size_t NextGroups();
+  void Aggregate(uint32_t task);
   void FetchNextWinners();
   void SelectNextWinners();
   void Emit(uint32_t rows);
@@ -54,6 +57,7 @@ class ScanWorker {
   size_t next_winner_ = 0;
   size_t fetched_winners_ = 0;
 
+  std::optional<Aggregator> aggregator_;
   std::vector<Column> outputs_;
   uint32_t batch_rows_ = 0;
   std::optional<Reservation> reserved_;

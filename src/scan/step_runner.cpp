@@ -15,10 +15,30 @@ constexpr double kUselessPassShare = 0.75;
 /// The filter is tried again after this many rows, because other rows may differ.
 constexpr uint64_t kJoinFilterPauseRows = 64 * kJoinFilterTrialRows;
 
+/// Whether the tests of `columns` alone decide `condition` in the open granule, because its bounds rule out all that is
+/// unknown. They do for `ts + INTERVAL 1 DAY > x`, unless the granule has times so far off that the sum overflows.
+bool IsDecided(const Condition& condition, const std::vector<ColumnId>& columns, GranuleReader& reader) {
+  if (condition.op() == Condition::Op::kUnknown) return false;
+  if (condition.op() == Condition::Op::kTest) {
+    return std::ranges::binary_search(columns, condition.column()) || !reader.Judge(condition).can_be_false;
+  }
+  const auto is_decided = [&](const Condition& child) { return IsDecided(child, columns, reader); };
+  const auto settles = [&](const Condition& child) {
+    if (condition.op() == Condition::Op::kOr) return !reader.Judge(child).can_be_false && is_decided(child);
+    return !reader.Judge(child).can_be_true && child.op() == Condition::Op::kTest && is_decided(child);
+  };
+  return std::ranges::all_of(condition.children(), is_decided) || std::ranges::any_of(condition.children(), settles);
+}
+
 }  // namespace
 
-StepRunner::StepRunner(const ScanRequest& request)
-    : request_(request), running_(request.conjuncts.size()), order_(request.plan.steps) {}
+StepRunner::StepRunner(const ScanRequest& request, const std::vector<NullableScalar>& settled_keys)
+    : request_(request), running_(request.conjuncts.size()), order_(request.plan.steps) {
+  for (size_t i = 0; i < settled_keys.size(); ++i) {
+    if (const auto& join = request.groups[i].join; join && settled_keys[i])
+      running_[join->conjunct].answers_join = true;
+  }
+}
 
 void StepRunner::Run(GranuleReader& reader, Selection& selection, bool whole, ScanCounters& counters) {
   using Clock = std::chrono::steady_clock;
@@ -45,11 +65,6 @@ void StepRunner::Run(GranuleReader& reader, Selection& selection, bool whole, Sc
   if (!whole) order_.EndGranule(rows);
 }
 
-bool StepRunner::PassesWhole(GranuleReader& reader) const {
-  return std::ranges::none_of(request_.conjuncts,
-                              [&](const Conjunct& conjunct) { return reader.Judge(conjunct.condition).can_be_false; });
-}
-
 void StepRunner::RunWritten(size_t index, GranuleReader& reader, Selection& selection) {
   const Conjunct& conjunct = request_.conjuncts[index];
   // If the bounds prove the conjunct for the whole granule, DuckDB need not compute it.
@@ -57,7 +72,7 @@ void StepRunner::RunWritten(size_t index, GranuleReader& reader, Selection& sele
   auto& filter = running_[index].filter;
   if (!filter) filter.emplace(conjunct.condition, conjunct.columns);
   filter->Apply(reader, selection);
-  if (!conjunct.residual || selection.empty()) return;
+  if (!conjunct.residual || selection.empty() || IsDecided(conjunct.condition, conjunct.columns, reader)) return;
   const ValueTest& test = conjunct.residual->test();
   const Column& values = reader.Values(conjunct.residual->column(), selection);
   const auto* set = test.As<NumberSet>();
@@ -91,7 +106,7 @@ void StepRunner::RunJoinFilter(size_t index, GranuleReader& reader, Selection& s
   counters.filters[index].rows_removed += rows_in - selection.size();
   running.recent_in += rows_in;
   running.recent_out += selection.size();
-  if (running.recent_in < kJoinFilterTrialRows) return;
+  if (running.answers_join || running.recent_in < kJoinFilterTrialRows) return;
   if (static_cast<double>(running.recent_out) > kUselessPassShare * static_cast<double>(running.recent_in)) {
     running.rows_to_skip = kJoinFilterPauseRows;
     counters.filters[index].switched_off = true;

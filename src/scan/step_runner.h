@@ -12,12 +12,11 @@ namespace lamella {
 /// Runs a scan's steps on one granule at a time, each on the rows that those before it kept. One thread's.
 class StepRunner {
  public:
-  explicit StepRunner(const ScanRequest& request);
+  /// `settled_keys` are as in TableScan.
+  StepRunner(const ScanRequest& request, const std::vector<NullableScalar>& settled_keys);
 
   /// `whole` says that every row is known to pass.
   void Run(GranuleReader& reader, Selection& selection, bool whole, ScanCounters& counters);
-  /// Whether the granule's bounds show that every row passes every written conjunct.
-  bool PassesWhole(GranuleReader& reader) const;
   const StepOrder::Order& order() const { return order_.best(); }
 
  private:
@@ -28,6 +27,8 @@ class StepRunner {
     uint64_t recent_in = 0;
     uint64_t recent_out = 0;
     uint64_t rows_to_skip = 0;
+    /// The join will not test the rows again, so its filter must see them all.
+    bool answers_join = false;
   };
 
   void RunWritten(size_t index, GranuleReader& reader, Selection& selection);

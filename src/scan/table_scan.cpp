@@ -6,8 +6,8 @@
 
 #include "base/memory_account.h"
 #include "plan/runtime_filter.h"
+#include "scan/groups/group_key.h"
 #include "scan/scan_worker.h"
-#include "scan/summary.h"
 #include "scan/task_sectors.h"
 #include "table/final.h"
 
@@ -17,6 +17,14 @@ namespace {
 constexpr size_t kLargestMorsel = 32;
 /// Waking a second thread costs about as much as reading this many granules.
 constexpr size_t kGranulesForOneThread = 2;
+
+/// One of the keys of the output's join, if the join would treat all rows that pass its filter alike.
+NullableScalar SettledKey(const ScanRequest& request, const GroupColumn& output) {
+  const RuntimeFilter::Result* filter =
+      output.join ? request.conjuncts[output.join->conjunct].filter->result() : nullptr;
+  return filter != nullptr && (filter->has_unique_keys || !output.join->needs_unique_keys) ? filter->exact_key
+                                                                                           : std::nullopt;
+}
 
 bool Covers(const GranuleRanges& ranges, uint32_t granule) {
   const auto range = std::ranges::partition_point(ranges, [&](const GranuleRange& r) { return r.end <= granule; });
@@ -29,11 +37,9 @@ TableScan::TableScan(std::shared_ptr<const ScanRequest> request, size_t threads,
     : request_(std::move(request)), table_(request_->table), counters_(*request_) {
   assert(threads > 0);
   io_.check_cancel = std::move(check_cancel);
-  for (const auto& [output, extremes] : request_->extremes) {
-    for (const auto& extreme : extremes) extreme->Reset();
-  }
   RunPreruns();
   filters_applied_ = CountCompleteFilters();
+  for (const GroupColumn& output : request_->groups) settled_keys_.push_back(SettledKey(*request_, output));
   const Condition condition = ConditionOf(*request_);
   PruneResult pruned = Prune(*table_, condition, request_->prune, io_);
   pruning_ = std::move(pruned.report);
@@ -172,20 +178,17 @@ std::shared_ptr<ReadAhead> TableScan::ShareReadAhead() {
 bool TableScan::WillRead(uint32_t task) {
   if (IsPrunedLate(task) || (top_rows_ && !top_rows_->MayWin(task))) return false;
   const GranuleTask granule = tasks_[task];
-  if (!granule.whole || !request_->summarise) return true;
+  if (!granule.whole || request_->groups.empty()) return true;
   const HeldPart part(*table_->parts[granule.part].part, io_);
-  return !SummaryOf(*request_, part, granule.granule, part.meta().GranuleRows(granule.granule));
-}
-
-bool TableScan::NeedsOutput(size_t output, GranuleTask task) const {
-  const auto watched = request_->extremes.find(output);
-  if (watched == request_->extremes.end()) return true;
-  IoContext uncounted;
-  const auto bounds =
-      table_->parts[task.part].part->bounds(table_->schema->RefOf(request_->outputs[output]), uncounted);
-  return bounds == nullptr || std::ranges::any_of(watched->second, [&](const auto& extreme) {
-           return extreme->MayChange(*bounds, task.granule);
-         });
+  for (size_t i = 0; i < request_->groups.size(); ++i) {
+    const GroupColumn& output = request_->groups[i];
+    if (output.role == GroupColumn::Role::kRows || settled_keys_[i]) continue;
+    if (output.role == GroupColumn::Role::kSum || output.role == GroupColumn::Role::kTest) return true;
+    const GranuleBounds* bounds = part.bounds(table_->schema->RefOf(output.column), io_);
+    if (bounds == nullptr || !bounds->is_exact(granule.granule)) return true;
+    if (output.is_key() && !KeyInBounds(output, *bounds, granule.granule)) return true;
+  }
+  return false;
 }
 
 double TableScan::Progress() const { return morsels_ == 0 ? 1 : static_cast<double>(ended_morsels_) / morsels_; }

@@ -26,7 +26,7 @@ class TableScan final : public ScanRun {
     uint32_t end = 0;
   };
 
-  enum class Visit : uint8_t { kNone, kSummarised, kRead };
+  enum class Visit : uint8_t { kNone, kFromMetadata, kRead };
 
   /// Runs the request's preruns, and prunes.
   TableScan(std::shared_ptr<const ScanRequest> request, size_t threads, CancelCheck check_cancel);
@@ -64,8 +64,8 @@ class TableScan final : public ScanRun {
   bool IsPrunedLate(size_t task) const { return pruned_late_[task].load(std::memory_order_relaxed); }
   /// A guess, for fetching ahead: false if the task is ruled out by now, or its metadata is likely to answer for it.
   bool WillRead(uint32_t task);
-  /// Whether an output's values in this granule can change the result. See `ScanRequest::extremes`.
-  bool NeedsOutput(size_t output, GranuleTask task) const;
+  /// For each of the request's groups' columns, the key that stands for all rows, if a join filter has made one do.
+  const std::vector<NullableScalar>& settled_keys() const { return settled_keys_; }
   void SetVisit(size_t task, Visit visit) { visits_[task].store(visit, std::memory_order_relaxed); }
   void Report(ScanCounters& counters, const StepOrder::Order& order);
 
@@ -85,6 +85,7 @@ class TableScan final : public ScanRun {
   std::vector<std::atomic<Visit>> visits_;
   std::vector<std::atomic<bool>> pruned_late_;
   std::unique_ptr<TopRows> top_rows_;
+  std::vector<NullableScalar> settled_keys_;
   size_t useful_threads_ = 1;
   uint64_t worker_bytes_ = 0;
   uint32_t morsel_size_ = 1;

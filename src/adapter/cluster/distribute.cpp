@@ -5,9 +5,9 @@
 #include "adapter/cluster/fragment.h"
 #include "adapter/cluster/remote_scan.h"
 #include "adapter/cluster/worker.h"
+#include "adapter/groups/final_aggregates.h"
 #include "adapter/optimizer/plan_walk.h"
 #include "adapter/optimizer/rebinding.h"
-#include "adapter/optimizer/summaries.h"
 #include "adapter/scan/delegated_scan.h"
 #include "duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp"
 #include "duckdb/function/function_binder.hpp"
@@ -85,7 +85,8 @@ class Distributor {
     top->ResolveOperatorTypes();
     vector<ColumnBinding> bindings = top->GetColumnBindings();
     get.SetEstimatedCardinality(top->EstimateCardinality(context_));
-    auto run = MakeScanRemote(context_, get, std::move(operators), vector<LogicalType>(top->types), reduces);
+    auto run = MakeScanRemote(context_, get, std::move(operators), vector<LogicalType>(top->types),
+                              reduces || !ScanBindData::Of(get)->groups.empty());
     top = make_uniq<LogicalDelegatedScan>(std::move(bottom), std::move(bindings), std::move(run));
     return true;
   }
@@ -107,14 +108,10 @@ class Distributor {
 
   /// The aggregate that makes `original`'s result, or its state, out of the partial results that tasks send.
   unique_ptr<Expression> Combining(const Expression& original, const LogicalType& partial_type, ColumnBinding partial) {
-    if (IsCount(original)) return CountWeights(partial);
-    const Identifier name(IsExtreme(original) ? NameOfAggregate(original) : "combine_aggr");
-    auto& entry = Catalog::GetSystemCatalog(context_).GetEntry<AggregateFunctionCatalogEntry>(
-        context_, QualifiedName(Identifier::SystemCatalog(), Identifier::DefaultSchema(), name));
-    vector<unique_ptr<Expression>> arguments;
-    arguments.push_back(make_uniq<BoundColumnRefExpression>(partial_type, partial));
-    return FunctionBinder(context_).BindAggregateFunction(
-        entry.functions.GetFunctionByArguments(context_, {partial_type}), std::move(arguments));
+    auto partials = make_uniq<BoundColumnRefExpression>(partial_type, partial);
+    if (IsCount(original)) return SumOfCounts(std::move(partials));
+    return BindAggregate(context_, IsExtreme(original) ? NameOfAggregate(original) : "combine_aggr",
+                         std::move(partials));
   }
 
   /// Splits an aggregation in two. For `SELECT k, count(*), max(x), avg(y) FROM t GROUP BY k`, each task sends for each

@@ -82,6 +82,25 @@ PrewherePlan ReadSteps(ByteReader& in) {
   return plan;
 }
 
+void WriteGroups(ByteWriter& out, const std::vector<GroupOutput>& groups) {
+  out.Varint(groups.size());
+  for (const GroupOutput& output : groups) {
+    out.Fixed(output.role);
+    out.Fixed(output.steps);
+    if (output.expression) WriteSerialized(out, *output.expression);
+  }
+}
+
+std::vector<GroupOutput> ReadGroups(ClientContext& context, ByteReader& in) {
+  std::vector<GroupOutput> groups(in.Count());
+  for (GroupOutput& output : groups) {
+    output.role = in.Fixed<GroupColumn::Role>();
+    output.steps = in.Fixed<GroupColumn::Steps>();
+    if (output.role != GroupColumn::Role::kRows) output.expression = ReadSerialized<Expression>(context, in);
+  }
+  return groups;
+}
+
 /// Reads what `EncodeOperators` writes before the steps. The filters come as DuckDB's expressions, and are translated
 /// into conditions again here.
 unique_ptr<LogicalGet> ReadScan(ClientContext& context, ByteReader& in) {
@@ -158,6 +177,7 @@ std::string EncodeOperators(unique_ptr<LogicalOperator>& top, LogicalGet& get) {
   out.Varint(get.GetColumnIds().size());
   for (const ColumnIndex& column : get.GetColumnIds()) out.Varint(column.GetPrimaryIndex());
   WriteSteps(out, scan.request->plan);
+  WriteGroups(out, scan.groups);
   WriteChain(out, top, get);
   return bytes;
 }
@@ -187,6 +207,11 @@ Fragment DecodeFragment(ClientContext& context, std::string_view encoded) {
   auto& scan = get->bind_data->Cast<ScanBindData>();
   scan.request = std::make_shared<ScanRequest>(MakeRequest(context, scan, get->GetColumnIds()));
   scan.request->plan = ReadSteps(in);
+  scan.groups = ReadGroups(context, in);
+  if (!scan.groups.empty()) {
+    RequestGroups(context, scan.columns, scan.groups, *scan.request);
+    OfferGroups(scan.groups, *get);
+  }
   auto plan = ReadSerialized<LogicalOperator>(context, in);
   BottomOf(plan) = std::move(get);
   ReadJoinFilters(in, *scan.request);

@@ -52,6 +52,12 @@ Condition Compared(ExpressionType comparison, Kind kind, const NullableScalar& v
   }
 }
 
+/// Whether it is a tuple whose equal values have equal bytes.
+bool IsPlainTuple(const LogicalType& type) {
+  const auto is_plain = [](const auto& field) { return IsComparableElement(field.second, field.second); };
+  return type.id() == LogicalTypeId::TUPLE && std::ranges::all_of(StructType::GetChildTypes(type), is_plain);
+}
+
 class AtomReader {
  public:
   explicit AtomReader(ClientContext& context) : context_(context) {}
@@ -76,10 +82,12 @@ class AtomReader {
 
  private:
   /// Empty unless `operand` is a constant that the engine can compare with `subject`.
-  std::optional<NullableScalar> OperandOf(const Expression& subject, const Expression& operand) const {
+  std::optional<NullableScalar> OperandOf(const Expression& subject, const Expression& operand,
+                                          bool for_equality = false) const {
     const LogicalType& type = subject.GetReturnType();
     const std::optional<Value> value = FoldedValue(context_, operand);
-    if (!value || !IsComparable(type) || (!value->IsNull() && !HasSameScalars(type, value->type())))
+    if (!value || !(IsComparable(type) || (for_equality && IsPlainTuple(type))) ||
+        (!value->IsNull() && !HasSameScalars(type, value->type())))
       return std::nullopt;
     return std::make_optional(ToScalar(*value));
   }
@@ -113,7 +121,7 @@ class AtomReader {
     std::vector<StringRange> strings;
     Truth otherwise = Truth::kFalse;
     for (const auto& item : std::span(call.GetChildren()).subspan(1)) {
-      const auto operand = OperandOf(subject, *item);
+      const auto operand = OperandOf(subject, *item, true);
       if (!operand) return std::nullopt;
       if (const NullableScalar& value = *operand; !value) {
         otherwise = Truth::kNull;
@@ -189,8 +197,10 @@ class AtomReader {
     if (name == "!~~") return Condition::Not(LikeCondition(kSubject, text));
     if (name == "like_escape" && option.size() == 1) return LikeCondition(kSubject, text, option[0]);
     if (name == "~~*") return CaselessLikeCondition(kSubject, text);
-    if (IsOneOf(name, {"regexp_matches", "regexp_full_match"}) && option.find_first_not_of("cs") == std::string::npos) {
-      return RegexCondition(kSubject, text);
+    if (name == "!~~*") return Condition::Not(CaselessLikeCondition(kSubject, text));
+    if (IsOneOf(name, {"regexp_matches", "regexp_full_match"}) &&
+        option.find_first_not_of("csi") == std::string::npos) {
+      return RegexCondition(kSubject, text, option.find('i') != std::string::npos);
     }
     return std::nullopt;
   }

@@ -1,5 +1,6 @@
 #include "adapter/condition/column_function.h"
 
+#include "adapter/catalog/expression_settings.h"
 #include "adapter/condition/domains.h"
 #include "adapter/condition/expressions.h"
 #include "adapter/functions/instant.h"
@@ -9,6 +10,8 @@ namespace lamella::adapter {
 namespace {
 
 constexpr size_t kMostCarriedRanges = 1024;
+/// Each end of a range takes a search, so more ranges than this are first covered by so many.
+constexpr size_t kMostSearchedRanges = 16;
 /// Each round of a search computes about this many values in one vector.
 constexpr size_t kProbesPerRound = 16;
 /// No zone is further from another, and no clock has jumped further.
@@ -21,6 +24,8 @@ struct MonotonicStep {
   bool falls = false;
   bool total = false;
   bool zoned = false;
+  /// It jumps back at times that the session's zone does not tell.
+  bool has_other_clocks = false;
 };
 
 /// Empty if the call is not known to be monotonic in the argument at `position`, given the `constants` beside it.
@@ -36,6 +41,11 @@ std::optional<bool> FallsWith(const BoundFunctionExpression& call, size_t positi
       (name == "+" || name == "-") && std::ranges::any_of(constants, [](const Value& constant) {
         return constant.type().id() == LogicalTypeId::INTERVAL && IntervalValue::Get(constant).months != 0;
       });
+  if (IsOneOf(name, {"date_diff", "datediff"}) && position > 0) return position == 1;
+  if (name == "timezone" && position == 1 && constants[0].type().id() == LogicalTypeId::VARCHAR) return false;
+  const bool adds_interval = (name == "+" || (name == "-" && position == 0)) && constants.size() == 1 &&
+                             constants[0].type().id() == LogicalTypeId::INTERVAL && !adds_months;
+  if (adds_interval) return false;
   if (adds_months || !call.Function().HasArgProperties()) return std::nullopt;
   if (constants.size() > 1 && !IsInfallibleDialectFunction(call)) return std::nullopt;
   const Monotonicity monotonicity = call.Function().GetArgProperties(position).monotonicity;
@@ -66,7 +76,16 @@ std::optional<MonotonicStep> StepOf(ClientContext& context, const BoundFunctionE
   const std::optional<bool> falls = FallsWith(call, *position, constants);
   if (!falls) return std::nullopt;
   const bool is_ours = IsInfallibleDialectFunction(call);
-  return MonotonicStep{&operand, *falls, is_ours, !is_ours && HasZone(operand.GetReturnType())};
+  if (CalledName(call) == "timezone") {
+    const bool is_shifted = !IsUtcZone(StringValue::Get(constants[0]));
+    return MonotonicStep{.operand = &operand, .has_other_clocks = is_shifted};
+  }
+  // Days are added in local time, so a change of clocks near the sum matters as well as one near the operand.
+  const bool adds_days =
+      HasZone(operand.GetReturnType()) && std::ranges::any_of(constants, [](const Value& constant) {
+        return constant.type().id() == LogicalTypeId::INTERVAL && IntervalValue::Get(constant).days != 0;
+      });
+  return MonotonicStep{&operand, *falls, is_ours, !is_ours && HasZone(operand.GetReturnType()), adds_days && !is_ours};
 }
 
 int64_t SaturatingAdd(int64_t number, int64_t step) {
@@ -95,7 +114,27 @@ std::optional<std::vector<ScalarRange>> PassingRanges(const ValueTest& test) {
   } else {
     return std::nullopt;
   }
-  return ranges.size() <= kMostCarriedRanges ? std::optional(ranges) : std::nullopt;
+  return ranges;
+}
+
+/// `count` ranges that together cover `ranges`, which ascend.
+std::vector<ScalarRange> Covered(const std::vector<ScalarRange>& ranges, size_t count) {
+  std::vector<ScalarRange> covers;
+  covers.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    covers.push_back({ranges[i * ranges.size() / count].low, ranges[(i + 1) * ranges.size() / count - 1].end});
+  }
+  return covers;
+}
+
+/// Whether the engine's numbers come out of `expression` as they went in.
+bool OnlyWidens(const Expression& expression) {
+  if (expression.GetExpressionClass() == ExpressionClass::BOUND_REF) return true;
+  if (!BoundCastExpression::IsCast(expression)) return false;
+  const Expression& operand = BoundCastExpression::Child(*AsCall(expression));
+  const LogicalType& type = expression.GetReturnType();
+  return type.IsIntegral() && operand.GetReturnType().IsIntegral() && IsLosslessCast(type, LogicalType::BIGINT) &&
+         IsLosslessCast(operand.GetReturnType(), type) && OnlyWidens(operand);
 }
 
 /// Collects closed ranges of one kind into a test.
@@ -138,9 +177,10 @@ std::optional<ColumnFunction::Shape> ColumnFunction::ShapeOf(const Expression& e
   const auto step = call == nullptr ? std::nullopt : StepOf(context_, *call);
   auto shape = step ? ShapeOf(*step->operand, is_utc) : std::nullopt;
   if (!step || !shape) return std::nullopt;
-  const bool zoned = step->zoned && !is_utc;
+  const bool zoned = (step->zoned && !is_utc) || (step->has_other_clocks && !(step->zoned && is_utc));
   if (zoned && step->operand->GetExpressionClass() != ExpressionClass::BOUND_REF) return std::nullopt;
-  return Shape{shape->falls != step->falls, shape->total && step->total, shape->zoned || zoned};
+  return Shape{shape->falls != step->falls, shape->total && step->total, shape->zoned || zoned,
+               shape->has_other_clocks || (zoned && step->has_other_clocks)};
 }
 
 std::optional<Column> ColumnFunction::Apply(const Column& inputs) {
@@ -209,6 +249,7 @@ std::optional<std::vector<std::optional<int64_t>>> ColumnFunction::Crossings(con
 int64_t ColumnFunction::SlackAt(int64_t point) {
   if (!shape_ || !shape_->zoned) return 0;
   const int64_t ticks = TicksPerDay(type_);
+  if (shape_->has_other_clocks) return kSlackDays * ticks;
   // Where the zone's offset stays the same all around, local time is as monotonic as UTC.
   const BoundReferenceExpression local(LogicalType::TIMESTAMP, 0);
   const auto to_utc = BoundCastExpression::AddCastToType(context_, local.Copy(), LogicalType::TIMESTAMP_TZ);
@@ -227,8 +268,10 @@ int64_t ColumnFunction::SlackAt(int64_t point) {
 }
 
 std::optional<Condition> ColumnFunction::PreimageWithin(ColumnId column, const ValueTest& test, NumberRange domain) {
-  const auto ranges = PassingRanges(test);
+  auto ranges = PassingRanges(test);
   if (!ranges || !shape_) return Condition::Unknown();
+  const bool is_covered = ranges->size() > kMostSearchedRanges;
+  if (is_covered) ranges = Covered(*ranges, kMostSearchedRanges);
   const auto flip = [&](NumberRange range) { return shape_->falls ? NumberRange{~range.high, ~range.low} : range; };
   std::vector<Scalar> targets;
   for (const ScalarRange& range : *ranges) {
@@ -255,13 +298,16 @@ std::optional<Condition> ColumnFunction::PreimageWithin(ColumnId column, const V
     }
   }
   const auto test_of = [&](NumberSet set) { return Condition::Test(column, {kind, std::move(set), test.on_null()}); };
-  if (doubtful.empty()) return test_of(NumberSet(certain));
-  Condition sure = test_of(NumberSet(certain).Intersect(NumberSet(doubtful).Complement()));
+  if (doubtful.empty() && !is_covered) return test_of(NumberSet(certain));
+  Condition beyond_doubt = Condition::Test(column, {kind, NumberSet(doubtful).Complement(), Truth::kTrue});
   doubtful.insert(doubtful.end(), certain.begin(), certain.end());
-  return Condition::And({test_of(NumberSet(doubtful)), Condition::Or({std::move(sure), Condition::Unknown()})});
+  return Condition::And(
+      {test_of(NumberSet(doubtful)),
+       is_covered ? Condition::Unknown() : Condition::Or({std::move(beyond_doubt), Condition::Unknown()})});
 }
 
 Condition ColumnFunction::Preimage(ColumnId column, const ValueTest& test) {
+  if (OnlyWidens(expression_)) return Condition::Test(column, test);
   if (!shape_) return Condition::Unknown();
   for (const NumberRange domain : shape_->total ? std::vector{RangeOfType(type_)} : OrdinaryRanges(type_)) {
     if (auto preimage = PreimageWithin(column, test, domain)) return std::move(*preimage);

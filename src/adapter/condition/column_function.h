@@ -26,6 +26,8 @@ class ColumnFunction {
     bool total = true;
     /// It begins with a step between local time and UTC, which jumps back where clocks do.
     bool zoned = false;
+    /// Those may be other clocks than the session's.
+    bool has_other_clocks = false;
   };
 
   std::optional<Shape> ShapeOf(const Expression& expression, bool is_utc) const;

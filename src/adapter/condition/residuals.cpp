@@ -1,5 +1,6 @@
 #include "adapter/condition/residuals.h"
 
+#include "adapter/condition/arithmetic.h"
 #include "adapter/condition/atoms.h"
 #include "adapter/condition/row_function.h"
 #include "adapter/condition/safety.h"
@@ -38,9 +39,16 @@ class ColumnComputer {
     vector<LogicalType> types;
     const std::shared_ptr<Expression> body = expression.Copy();
     NumberInputs(*body, expression, Users(expression), computed.inputs, types);
-    computed.make_callback = [&context = context_, body, types, may_throw = !IsSafe(context_, expression)]() {
-      return RowFunction::AsCallback(context, *body, types, may_throw);
+    const auto steps = AsArithmetic(context_, *body);
+    computed.make_callback = [&context = context_, body, types, steps, may_throw = !IsSafe(context_, expression)]() -> Callback {
+      if (!steps) return RowFunction::AsCallback(context, *body, types, may_throw);
+      return [=, &context, quick = Arithmetic(*steps), careful = Callback()](auto inputs, Column& out) mutable {
+        if (quick.Run(inputs, out)) return;
+        if (!careful) careful = RowFunction::AsCallback(context, *body, types, may_throw);
+        careful(inputs, out);
+      };
     };
+    computed.is_cheap = steps.has_value();
     request_.computed.push_back(std::move(computed));
     return columns_[expression] = kFirstComputedColumn + request_.computed.size() - 1;
   }
@@ -89,11 +97,23 @@ void AddResiduals(ClientContext& context, const ScanColumns& table,
   for (const auto& [conjunct, expression] : expressions) {
     // The engine tests a long IN list much faster than DuckDB's executor does.
     const Atom atom = AtomOf(context, *expression);
-    const bool is_one_test = atom.tests.op() == Condition::Op::kTest && !atom.subject->IsFoldable();
+    // But a test of text is left in the expression, which for a dictionary is computed just once for each entry.
+    const bool is_one_test = atom.tests.op() == Condition::Op::kTest && !atom.subject->IsFoldable() &&
+                             (atom.tests.test().kind() != Kind::kBytes || expression->GetExpressionClass() == ExpressionClass::BOUND_OPERATOR);
     request.conjuncts[conjunct].residual =
         is_one_test ? Condition::Test(computer.ColumnOf(*atom.subject), atom.tests.test())
                     : Condition::Test(computer.ColumnOf(*expression), {Kind::kInteger, NumberSet({{1, 1}})});
   }
+}
+
+std::vector<ColumnId> AddComputedColumns(ClientContext& context, const ScanColumns& table,
+                                         std::span<const Expression* const> expressions, ScanRequest& request) {
+  ColumnComputer computer(context, table, request);
+  for (size_t user = 0; user < expressions.size(); ++user) computer.Count(*expressions[user], user);
+  std::vector<ColumnId> columns;
+  columns.reserve(expressions.size());
+  for (const Expression* expression : expressions) columns.push_back(computer.ColumnOf(*expression));
+  return columns;
 }
 
 }  // namespace lamella::adapter

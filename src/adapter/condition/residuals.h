@@ -11,4 +11,8 @@ namespace lamella::adapter {
 void AddResiduals(ClientContext& context, const ScanColumns& table,
                   const std::map<size_t, const Expression*>& expressions, ScanRequest& request);
 
+/// The column that holds each of `expressions`: a stored one, or one that the request now computes.
+std::vector<ColumnId> AddComputedColumns(ClientContext& context, const ScanColumns& table,
+                                         std::span<const Expression* const> expressions, ScanRequest& request);
+
 }  // namespace lamella::adapter

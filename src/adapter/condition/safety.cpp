@@ -20,6 +20,7 @@ bool HasOnlyRowParts(const Expression& expression) {
     case ExpressionClass::BOUND_FUNCTION:
       if (AsCall(expression)->Function().HasBindLambdaCallback()) return false;
       [[fallthrough]];
+    case ExpressionClass::BOUND_REF:
     case ExpressionClass::BOUND_CONSTANT:
     case ExpressionClass::BOUND_OPERATOR:
     case ExpressionClass::BOUND_CONJUNCTION:
@@ -63,7 +64,7 @@ bool IsSafeCall(ClientContext& context, const BoundFunctionExpression& call) {
       IsOneOf(name, {"instr", "strpos", "position", "replace", "reverse", "md5", "hash", "least", "greatest"}) ||
       IsOneOf(name, {"list_contains", "array_contains", "list_has", "map_contains", "map_extract_value"}) ||
       IsOneOf(name, {"map_keys", "map_values", "cardinality", "struct_extract", "struct_extract_at"}) ||
-      IsOneOf(name, {"isnan", "isinf", "isfinite", "constant_or_null"})) {
+      IsOneOf(name, {"isnan", "isinf", "isfinite", "constant_or_null", "row"})) {
     return true;
   }
   if (IsOneOf(name, {"list_has_any", "array_has_any", "list_has_all", "array_has_all", "&&", "@>", "<@"})) {

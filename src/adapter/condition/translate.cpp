@@ -4,6 +4,8 @@
 #include "adapter/condition/atoms.h"
 #include "adapter/condition/column_function.h"
 #include "adapter/condition/expressions.h"
+#include "adapter/condition/text_functions.h"
+#include "adapter/condition/tuples.h"
 #include "adapter/functions/instant.h"
 
 namespace lamella::adapter {
@@ -48,6 +50,10 @@ class Translator {
       if (const std::optional<Condition> has_rest = HasRest(*operands[1])) {
         return Condition::Or({Walk(*operands[0], negated), Condition::And({*has_rest, Condition::Unknown()})});
       }
+    }
+    if (const FieldwiseCondition fields = Fieldwise(context_, expression); fields.condition) {
+      if (fields.is_equivalent) return Walk(*fields.condition, negated);
+      return negated ? Condition::Unknown() : Condition::And({Walk(*fields.condition, false), Condition::Unknown()});
     }
     const Atom atom = AtomOf(context_, expression);
     Condition condition = (negated ? Condition::Not(atom.tests) : atom.tests).MapTests([&](const Condition& leaf) {
@@ -150,6 +156,7 @@ class Translator {
 
   /// A condition on the one column that `subject` reads.
   Condition TestThrough(const Expression& subject, const ValueTest& test) const {
+    if (auto of_text = TestOfSourceText(table_, subject, test)) return std::move(*of_text);
     const std::set<idx_t> references = ReferencesOf(subject);
     if (references.size() != 1) return Condition::Unknown();
     const bool zoned = DependsOnClock(subject);

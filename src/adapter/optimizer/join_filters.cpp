@@ -111,6 +111,8 @@ class JoinFilterPlanner {
     bool from_build_side;
     /// The dimension is a correlated subquery, so it reads the filtered side's rows too.
     bool correlated = false;
+    /// Null for a subquery.
+    const LogicalOperator* join = nullptr;
   };
 
   void PlanJoin(LogicalComparisonJoin& join) {
@@ -123,7 +125,7 @@ class JoinFilterPlanner {
       const std::array<const Expression*, 2> keys = {&condition.GetLHS(), &condition.GetRHS()};
       for (const size_t side : {0, 1}) {
         if (!DropsUnmatched(join.join_type, side) || keys[1 - side]->IsVolatile()) continue;
-        const Direction direction{*join.children[1 - side], *keys[1 - side], null_safe, side == 0};
+        const Direction direction{*join.children[1 - side], *keys[1 - side], null_safe, side == 0, false, &join};
         for (const KeyTarget& target : FindKeyTargets(*join.children[side], *keys[side], null_safe)) {
           PlanFilter(direction, target, build, collected);
         }
@@ -177,7 +179,7 @@ class JoinFilterPlanner {
         .fact_rows = fact.table->LiveRows(),
         .count_fact_values = [&] {
           IoContext uncounted;
-          return EstimateDistinct(*fact.table, target.column.id(), uncounted);
+          return EstimateDistinct(*fact.columns.table(), target.column.id(), uncounted);
         }};
     std::optional<FilterTiming> timing = ChooseTiming(situation, fact.settings.filters);
     if (!timing) return;
@@ -205,6 +207,12 @@ class JoinFilterPlanner {
     // This is a TRY_CAST. A BIGINT key of 300 becomes NULL for a TINYINT column, none of whose rows it could match.
     collected.push_back(BoundCastExpression::AddCastToType(context_, direction.key.Copy(), type, true));
     build->filters.push_back(filter);
+    // A cast from another kind of number may round a key into one that the join does not have.
+    const bool has_same_keys =
+        type == direction.key.GetReturnType() || (type.IsIntegral() && direction.key.GetReturnType().IsIntegral());
+    if (has_same_keys && !direction.null_safe && timing == FilterTiming::kWait) {
+      fact.filters_of_joins[direction.join] = fact.request->conjuncts.size() - 1;
+    }
     if (needs_wait && timing == FilterTiming::kWait) fact.waits.push_back(build);
   }
 

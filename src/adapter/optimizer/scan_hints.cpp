@@ -1,7 +1,6 @@
 #include "adapter/optimizer/scan_hints.h"
 
 #include "adapter/optimizer/plan_walk.h"
-#include "adapter/optimizer/summaries.h"
 #include "duckdb/planner/operator/logical_limit.hpp"
 #include "duckdb/planner/operator/logical_top_n.hpp"
 
@@ -37,7 +36,6 @@ void OfferLimit(const LogicalLimit& limit, ScanBindData& scan) {
 
 void AddScanHints(unique_ptr<LogicalOperator>& plan) {
   ForEachOperator(plan, [](unique_ptr<LogicalOperator>& op) {
-    if (op->type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) OfferSummary(op->Cast<LogicalAggregate>());
     ScanBindData* below = op->children.size() == 1 ? ScanBelow(*op) : nullptr;
     if (below == nullptr) return;
     if (op->type == LogicalOperatorType::LOGICAL_TOP_N) OfferTopN(op->Cast<LogicalTopN>(), *below);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "adapter/catalog/table_entry.h"
+#include "adapter/groups/scan_groups.h"
 #include "adapter/paths/scan_columns.h"
 #include "adapter/scan/markers.h"
 #include "adapter/scan/settings.h"
@@ -11,12 +12,10 @@ namespace lamella::adapter {
 struct JoinBuild;
 
 inline constexpr std::string_view kScanFunction = "lamella_scan";
-/// The virtual column behind `kWeightColumn`. Only the optimizer asks for it.
-inline constexpr column_t kWeightColumnId = (uint64_t{1} << 63) + 1;
 /// The virtual columns behind `kCommitColumn` and `kSequenceColumn`: BIGINTs that sort the rows of a replacing table in
 /// their order of writing.
-inline constexpr column_t kCommitColumnId = kWeightColumnId + 1;
-inline constexpr column_t kSequenceColumnId = kWeightColumnId + 2;
+inline constexpr column_t kCommitColumnId = (uint64_t{1} << 63) + 2;
+inline constexpr column_t kSequenceColumnId = kCommitColumnId + 1;
 
 /// A condition that DuckDB has left to the scan.
 struct TakenFilter {
@@ -46,7 +45,8 @@ struct ScanBindData : TableFunctionData {
     if (IsRowIdColumnId(column)) return kRowIdColumn;
     if (column == kCommitColumnId) return kCommitColumn;
     if (column == kSequenceColumnId) return kSequenceColumn;
-    return IsVirtualColumn(column) ? kWeightColumn : columns.At(column).id;
+    // A query that names no column, such as `SELECT 1 FROM t`, gets a virtual one whose values do not matter.
+    return IsVirtualColumn(column) ? kRowIdColumn : columns.At(column).id;
   }
 
   /// A prepared statement is bound anew for each run, because this holds a snapshot and folded values of `now()`.
@@ -80,6 +80,10 @@ struct ScanBindData : TableFunctionData {
 
   // Set once DuckDB has optimized.
   std::shared_ptr<ScanRequest> request;
+  /// What the scan gives in place of rows, if anything.
+  std::vector<GroupOutput> groups;
+  /// For each join whose very keys make a filter of this scan before it starts, that conjunct's position.
+  std::map<const LogicalOperator*, size_t> filters_of_joins;
   /// The joins whose keys must be complete before the scan starts, and which DuckDB would not otherwise run first.
   std::vector<std::shared_ptr<JoinBuild>> waits;
 };

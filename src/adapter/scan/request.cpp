@@ -46,9 +46,13 @@ void PlanSteps(const ScanBindData& scan, ScanRequest& request) {
 }
 
 uint64_t EstimateRows(const ScanBindData& scan) {
+  return scan.wants_estimates ? EstimateMatches(scan) : scan.table->LiveRows();
+}
+
+uint64_t EstimateMatches(const ScanBindData& scan) {
   if (scan.estimated_rows) return *scan.estimated_rows;
   const uint64_t rows = scan.table->LiveRows();
-  if (!scan.wants_estimates || scan.filters.empty()) return rows;
+  if (scan.filters.empty()) return rows;
   std::vector<const Conjunct*> conjuncts;
   conjuncts.reserve(scan.filters.size());
   for (const TakenFilter& filter : scan.filters) conjuncts.push_back(&filter.conjunct);

@@ -13,5 +13,7 @@ void PlanSteps(const ScanBindData& scan, ScanRequest& request);
 
 /// How many rows the scan is expected to give.
 uint64_t EstimateRows(const ScanBindData& scan);
+/// The same, even if no join order depends on it.
+uint64_t EstimateMatches(const ScanBindData& scan);
 
 }  // namespace lamella::adapter

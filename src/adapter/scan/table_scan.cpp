@@ -23,7 +23,7 @@ struct ScanGlobalState : GlobalTableFunctionState {
 
 struct ScanLocalState : LocalTableFunctionState {
   explicit ScanLocalState(std::shared_ptr<TableScan> shared)
-      : scan(std::move(shared)), worker(*scan), fillers(scan->request().outputs.size()) {}
+      : scan(std::move(shared)), worker(*scan), fillers(scan->request().OutputKinds().size()) {}
 
   /// DuckDB may destroy the global state first.
   std::shared_ptr<TableScan> scan;

@@ -79,7 +79,10 @@ class TreeWriter::Splitter {
   const std::vector<Piece>& pieces() const { return pieces_; }
 
   /// Rows ascend. The value must last until `Write` returns.
-  void Give(uint32_t row, Value value) { given_.emplace_back(row, value); }
+  void Give(uint32_t row, Value value) {
+    if (given_.empty()) given_.reserve(given_before_ + given_before_ / 8);
+    given_.emplace_back(row, value);
+  }
 
   /// Encodes what it was given for this granule, and then has its children do so.
   void Write(TreeGranule& granule) {
@@ -90,7 +93,7 @@ class TreeWriter::Splitter {
     } else {
       WritePlain(work, granule);
     }
-    given_ = {};
+    given_before_ = std::exchange(given_, {}).size();
     for (Splitter* child : children_) child->Write(granule);
   }
 
@@ -153,7 +156,6 @@ class TreeWriter::Splitter {
         if (HasContent(unpacked.form)) work.AddContent(row, unpacked.content);
       }
     }
-    work.members = {};
     writer_.AddContent(work.content, work.forms, given_.size(), granule);
     work.layouts.Pad();
     const StreamValues layouts = work.layouts.Values();
@@ -174,6 +176,7 @@ class TreeWriter::Splitter {
   /// Finds the members of every value, and gives a node to each key that proves frequent.
   void SplitAll(Work& work, const TreeGranule& granule) {
     counted_rows_ += granule.rows();
+    work.members.reserve(members_before_ + members_before_ / 8);
     variant::Arrays arrays;
     for (auto& [row, value] : given_) {
       if (value && shape_.type == Shape::Type::kVariant && !variant::IsTree(*value)) {
@@ -184,13 +187,14 @@ class TreeWriter::Splitter {
       const Value ending = may_open ? SplitMembers(shape_.type, *value, work.members, work.memory) : std::nullopt;
       work.splits.emplace_back(work.members.size(), ending);
     }
+    members_before_ = work.members.size();
     work.homes.reserve(work.members.size());
     const size_t children_before = children_.size();
     // Rows tend to repeat an order of keys, so the key that came next the last time is tried first.
     Splitter* previous = nullptr;
     for (const Member& member : work.members) {
       Splitter*& guess = previous != nullptr ? previous->next_sibling_ : after_tail_;
-      previous = guess != nullptr && guess->key() == member.key ? guess : FindOrCount(member.key, granule);
+      previous = guess != nullptr && SameBytes(guess->key(), member.key) ? guess : FindOrCount(member.key, granule);
       if (previous != nullptr) guess = previous;
       work.homes.push_back(previous);
     }
@@ -227,7 +231,7 @@ class TreeWriter::Splitter {
   std::optional<uint16_t> PieceNumber(std::vector<uint16_t>& known, std::string_view lead, NodeId child) {
     const uint32_t buckets = writer_.node().buckets;
     for (const uint16_t number : known) {
-      if (pieces_[number - buckets].lead == lead) return number;
+      if (SameBytes(pieces_[number - buckets].lead, lead)) return number;
     }
     if (known.size() == kMostLeads || lead.size() > kLongestLead) return std::nullopt;
     known.push_back(static_cast<uint16_t>(buckets + pieces_.size()));
@@ -274,6 +278,7 @@ class TreeWriter::Splitter {
   size_t depth_;
   NodeWriter writer_;
   std::vector<std::pair<uint32_t, Value>> given_;
+  size_t given_before_ = 0;
 
   // As a parent.
   std::vector<Splitter*> children_;
@@ -284,6 +289,8 @@ class TreeWriter::Splitter {
   std::vector<Piece> pieces_;
   std::vector<uint16_t> endings_;
   uint64_t values_opened_ = 0;
+  /// In the previous granule.
+  size_t members_before_ = 0;
 
   // As a child.
   Splitter* next_sibling_ = nullptr;
