@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
 from statistics import median
-from typing import Any
 
 from bench.copies import Copies, Process
 from bench.engines import Answer

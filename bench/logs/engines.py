@@ -120,8 +120,8 @@ class DuckDBMaps(DuckDB):
         self.connection.execute(
             "CREATE MACRO hasToken(text, token) AS "
             "contains(text, token) AND list_contains(regexp_split_to_array(text, '[^A-Za-z0-9]+'), token); "
-            f"CREATE TABLE logs AS SELECT {self.selected} FROM {sql_text(source / 'logs.parquet')} ORDER BY service, ts; "
-            "CHECKPOINT"
+            f"CREATE TABLE logs AS SELECT {self.selected} FROM {sql_text(source / 'logs.parquet')} "
+            "ORDER BY service, ts; CHECKPOINT"
         )
 
 

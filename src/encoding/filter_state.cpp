@@ -12,7 +12,7 @@ constexpr size_t kMostSievedKeys = size_t{1} << 16;
 void ConsiderSieve(BlockFilter::State& state, const NumberSet& set, size_t rows) {
   const size_t before = std::exchange(state.numbers_tested, state.numbers_tested + rows);
   const size_t worthwhile = std::max(set.ranges().size(), kDecodedBatchRows);
-  if (before >= worthwhile || state.numbers_tested < worthwhile || !set.bitmap().empty()) return;
+  if (before >= worthwhile || state.numbers_tested < worthwhile) return;
   // As integers, so that both zeros of a set of floats are listed.
   const auto keys = set.Values(Kind::kInteger, kMostSievedKeys);
   if (!keys) return;
@@ -25,6 +25,13 @@ uint32_t* CopyPassingNumbers(BlockFilter::State& state, Rows rows, bool wanted, 
   const int64_t* numbers = state.decoded.numbers().data();
   const bool member = wanted != test.negated();
   if (const auto* set = test.As<NumberSet>()) {
+    if (const std::span<const uint64_t> bitmap = set->bitmap(); !bitmap.empty()) {
+      return CopyRowsIf(rows, out, [=, least = set->ranges().front().low](uint32_t i) {
+        const uint64_t bit = Distance(least, numbers[i]);
+        const bool is_within = bit / 64 < bitmap.size();
+        return ((bitmap[is_within ? bit / 64 : 0] >> (bit % 64) & (is_within ? 1 : 0)) != 0) == member;
+      });
+    }
     ConsiderSieve(state, *set, rows.count);
     if (!state.sieve || !member)
       return CopyRowsIf(rows, out, [&](uint32_t i) { return set->Contains(numbers[i]) == member; });

@@ -90,7 +90,7 @@ class RuntimeFilter::Keys {
         numbers_.push_back(Canonical(spec_.kind, keys.Number(row)));
       }
     }
-    if (exact_ && numbers_.size() > 2 * settings_.max_exact_keys) CheckExact();
+    if (exact_ && numbers_.size() > 2 * std::max(settings_.max_exact_keys, keys_when_checked_)) CheckExact();
     if (!exact_ && KeyBloom::BytesFor(dropped_ + numbers_.size()) > settings_.max_bytes) DropKeys();
   }
 
@@ -130,11 +130,21 @@ class RuntimeFilter::Keys {
 
   uint64_t ExactBytes() const { return spec_.kind == Kind::kBytes ? string_bytes_ : numbers_.size() * sizeof(int64_t); }
   bool FitsExactly() const {
-    return numbers_.size() <= settings_.max_exact_keys && ExactBytes() <= settings_.max_bytes;
+    return (numbers_.size() <= settings_.max_exact_keys || SuitBitmap()) && ExactBytes() <= settings_.max_bytes;
+  }
+
+  /// A set of integers that lie close together is a bitmap, which is tested several times faster than a Bloom filter.
+  /// It may so have more keys, unless a lower limit was asked for, or they must travel. The numbers are sorted.
+  bool SuitBitmap() const {
+    constexpr uint64_t kMostBitsForKey = 128;
+    return spec_.kind == Kind::kInteger && !settings_.must_wait &&
+           settings_.max_exact_keys >= RuntimeFilterSettings().max_exact_keys &&
+           Distance(numbers_.front(), numbers_.back()) / kMostBitsForKey < numbers_.size();
   }
 
   void CheckExact() {
     if (spec_.kind != Kind::kBytes) SortDistinct(numbers_);
+    keys_when_checked_ = numbers_.size();
     exact_ = FitsExactly();
     if (!exact_) strings_ = {};
   }
@@ -168,6 +178,7 @@ class RuntimeFilter::Keys {
   bool exact_ = true;
   bool has_null_ = false;
   uint64_t added_ = 0;
+  uint64_t keys_when_checked_ = 0;
   /// Canonical numbers, or the hashes of strings.
   std::vector<int64_t> numbers_;
   std::unordered_set<std::string> strings_;

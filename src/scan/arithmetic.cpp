@@ -19,7 +19,9 @@ void Combine(const int64_t* left, const int64_t* right, size_t rows, int64_t* __
 
 void RunStep(Op op, const int64_t* left, const int64_t* right, size_t rows, int64_t* out) {
   // Magnitudes are below 2^62, so the sign of a difference tells the order, and that vectorizes on any processor.
-  const auto is_less = [](int64_t one, int64_t other) { return static_cast<int64_t>(static_cast<uint64_t>(one - other) >> 63); };
+  const auto is_less = [](int64_t one, int64_t other) {
+    return static_cast<int64_t>(static_cast<uint64_t>(one - other) >> 63);
+  };
   switch (op) {
     case Op::kAdd:
       return Combine(left, right, rows, out, std::plus());
@@ -41,7 +43,8 @@ void RunStep(Op op, const int64_t* left, const int64_t* right, size_t rows, int6
 }  // namespace
 
 Arithmetic::Arithmetic(std::vector<Step> steps) : steps_(std::move(steps)), batches_(steps_.size() * kArithmeticRows) {
-  for (size_t i = 0; i < steps_.size(); ++i) std::fill_n(&batches_[i * kArithmeticRows], kArithmeticRows, steps_[i].number);
+  for (size_t i = 0; i < steps_.size(); ++i)
+    std::fill_n(&batches_[i * kArithmeticRows], kArithmeticRows, steps_[i].number);
 }
 
 bool Arithmetic::IsWithinLimits(std::span<const Column* const> inputs) const {
@@ -72,7 +75,8 @@ bool Arithmetic::Run(std::span<const Column* const> inputs, Column& out) {
   int64_t* results = out.ExtendNumbers(rows);
   for (size_t first = 0; first < rows; first += kArithmeticRows) {
     const auto values_of = [&](size_t i) {
-      return steps_[i].op == Op::kInput ? inputs[steps_[i].number]->numbers().data() + first : &batches_[i * kArithmeticRows];
+      return steps_[i].op == Op::kInput ? inputs[steps_[i].number]->numbers().data() + first
+                                        : &batches_[i * kArithmeticRows];
     };
     for (size_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];

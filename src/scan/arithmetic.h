@@ -13,8 +13,8 @@ inline double MagnitudeOf(std::span<const int64_t> numbers) {
   return static_cast<double>(bits) + 1;
 }
 
-/// Sums, products and comparisons of integers, computed without a test for overflow in each row. It first works out from
-/// the magnitudes of its inputs that none can happen, and otherwise leaves the rows to a slower way. One thread's.
+/// Sums, products and comparisons of integers, computed without a test for overflow in each row. It first works out
+/// from the magnitudes of its inputs that none can happen, and otherwise leaves the rows to a slower way. One thread's.
 class Arithmetic {
  public:
   struct Step {

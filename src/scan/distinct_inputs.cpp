@@ -27,7 +27,7 @@ bool DistinctInputs::FindPlaces(const Column& input, Kind result) {
     std::ranges::copy(input.codes(), places_.data());
     return true;
   }
-  if (input.kind() != Kind::kInteger) return false;
+  if (input.kind() != Kind::kInteger || input.size() < kFewestRows) return false;
   const std::span<const int64_t> numbers = input.numbers();
   const uint64_t most_places = numbers.size() / kRowsForInteger;
   const auto [first_least, first_greatest] = std::ranges::minmax(numbers.first(kFewestRows));
@@ -48,7 +48,7 @@ bool DistinctInputs::FindPlaces(const Column& input, Kind result) {
 }
 
 bool DistinctInputs::Run(const Callback& callback, const Column& input, Column& out) {
-  if (input.size() < kFewestRows || !FindPlaces(input, out.kind())) return false;
+  if (!FindPlaces(input, out.kind())) return false;
   const std::span<const uint8_t> nulls = input.null_flags();
   for (size_t row = 0; row < nulls.size(); ++row) {
     if (nulls[row] != 0) places_[row] = static_cast<uint32_t>(result_of_place_.size() - 1);

@@ -40,18 +40,32 @@ def output_of(con):
     "source",
     [
         "t WHERE lot < 8 AND shop > 0",
-        "t JOIN shops USING (shop)",
-        "t JOIN shops ON t.shop + 0 * rank = shops.shop + 0 AND t.shop = shops.shop",
-        "t ANTI JOIN shops USING (shop)",
-        "t LEFT JOIN shops USING (shop) WHERE coalesce(rank, lot) > 5",
-        "(SELECT shop AS s, n, price, word FROM t) JOIN shops ON s = shop",
+        "t SEMI JOIN shops USING (shop)",
+        "t JOIN (FROM shops WHERE rank < 30) USING (shop)",
+        "(SELECT shop AS s, n, price, word FROM t) WHERE s IN (SELECT shop FROM shops)",
     ],
 )
 def test_most_values_are_not_decoded(con, reference, aggregates, source):
+    """Each join's filter says all that the join does, so the scan sees the rows as one group."""
+    assert_same_rows(con, reference, f"SELECT count(*), {aggregates} FROM {source}")
+    output = output_of(con)
+    assert output.values_decoded < output.rows_out / 2
+
+
+@pytest.mark.parametrize("aggregates", ["max(word)", "min(n), min(price), max(price)"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "t JOIN shops USING (shop)",
+        "t JOIN shops ON t.shop + 0 * rank = shops.shop + 0 AND t.shop = shops.shop",
+        "t JOIN (FROM shops WHERE rank < 30) AS few ON t.shop = few.shop + 0.5",
+        "t ANTI JOIN shops USING (shop)",
+        "t LEFT JOIN shops USING (shop) WHERE coalesce(rank, lot) > 5",
+    ],
+)
+def test_other_joins_take_groups_by_their_keys(con, reference, aggregates, source):
     query = f"SELECT count(*), {aggregates} FROM {source}"
     assert_same_rows(con, reference, query + " SETTINGS enable_runtime_filters = 0", query)
-    output = output_of(con)
-    assert output.values_decoded < output.rows_out * (len(output.columns) - 0.5)
     assert_same_rows(con, reference, query)
 
 
@@ -99,7 +113,7 @@ def test_a_column_that_anything_else_uses_keeps_its_values(con, reference, query
         ("sorted JOIN shops USING (shop) WHERE lot < 9", None),
     ],
 )
-def test_a_granule_of_one_key_passes_a_join_as_its_summary(con, reference, source, most_granules):
+def test_a_granule_of_one_key_passes_a_join_as_one_group(con, reference, source, most_granules):
     """Each shop fills some 31 granules, and has two partners."""
     for each, engine in ((con, "ENGINE = MergeTree ORDER BY shop SETTINGS index_granularity = 128"), (reference, "")):
         each.execute(
@@ -110,9 +124,9 @@ def test_a_granule_of_one_key_passes_a_join_as_its_summary(con, reference, sourc
         assert most_granules is None or last_scan(con, "sorted").granules_read <= most_granules
 
 
-def test_explain_names_the_column(con):
+def test_explain_names_keys_and_aggregates(con):
     lines = explained(con, "actions = 1 SELECT max(word), max(n), sum(n) FROM t JOIN shops USING (shop)")
-    assert [line for line in lines if "min or max" in line] == ["word is read only where it can change a min or max"]
+    assert {"Groups by: shop", "Aggregates: max(word), max(n), sum(n)"} <= set(lines)
 
 
 def test_a_prepared_statement_starts_afresh(con, reference):

@@ -74,6 +74,31 @@ def test_later_steps_and_the_output_decode_only_survivors(con, order_of):
     assert output.columns == ["raw"]
 
 
+@pytest.mark.parametrize(
+    "where",
+    [
+        "line ILIKE '%NEEDLE 7%'",
+        "lower(line) LIKE '%needle 7%'",
+        "upper(line) LIKE '%NEEDLE 7\"%'",
+        "regexp_matches(line, '(?i)needle 7+')",
+        "(line ->> 'note') = 'Needle 777'",
+        "JSONExtractString(line, 'note') = 'Needle 777'",
+        "ts + INTERVAL 1 DAY < '2026-01-02 00:00:50'",
+        "ts < TIMESTAMPTZ '2026-01-01 00:00:50+00'",
+    ],
+)
+def test_conditions_through_functions_run_on_encoded_data(tmp_path, where):
+    source = """
+        SELECT i, if(i % 1000 = 777, 'Needle ', 'hay ') || i AS note,
+               {agent: 'a browser that many people use', note: note}::JSON::VARCHAR AS line,
+               TIMESTAMP '2026-01-01' + to_seconds(hash(i) % 5000) AS ts
+        FROM range(100000) AS numbers(i)"""
+    with connect(tmp_path) as con:
+        con.execute(f"SET TimeZone = 'UTC'; CREATE TEMP TABLE reference AS {source}; CREATE TABLE t AS FROM reference")
+        assert_same_rows(con, con, f"SELECT i FROM reference WHERE {where}", f"SELECT i FROM t WHERE {where}")
+        assert last_steps(con)[0].values_decoded < 10000
+
+
 def test_a_column_that_two_steps_and_the_output_need_is_decoded_once(con, order_of):
     assert order_of("rare % 100 = 7 AND rare > c", select="id, rare") == ["rare", "c"]
     first, second, output = last_steps(con)
@@ -88,9 +113,9 @@ def test_a_subexpression_of_two_steps_is_computed_once(con):
     assert sorted(calls) == list(range(300))
 
 
-def test_conditions_on_one_column_share_a_step_and_so_do_keys_of_one_map(order_of):
+def test_conditions_on_one_column_share_a_step_and_keys_of_one_map_do_not(order_of):
     assert order_of("rare > 5 AND coin = 1 AND rare % 7 = 0") in (["rare", "coin"], ["coin", "rare"])
-    assert order_of("m['ok'] = 'y' AND rare < 500 AND m['raw'] <> '10'") == ["rare", "m"]
+    assert order_of("m['ok'] = 'y' AND rare < 500 AND m['raw'] <> '10'") == ["m['ok']", "rare", "m['raw']"]
 
 
 def test_only_the_key_columns_that_the_index_used_go_last(order_of):

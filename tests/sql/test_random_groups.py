@@ -45,7 +45,9 @@ class Aggregates:
 
     def test(self):
         integer, time, compare = self.pick(INTEGERS), self.pick(TIMES), self.pick(["=", "<", ">=", "!="])
-        moment = self.pick(["TIMESTAMP '2026-03-29 02:30:00'", "TIMESTAMPTZ '2026-03-29 01:10:00+00'", "DATE '1970-01-01'"])
+        moment = self.pick(
+            ["TIMESTAMP '2026-03-29 02:30:00'", "TIMESTAMPTZ '2026-03-29 01:10:00+00'", "DATE '1970-01-01'"]
+        )
         pairs = ", ".join(f"({self.pick(range(-2, 3))}, {self.pick(range(300))})" for _ in range(self.pick([2, 200])))
         return self.pick(
             [
@@ -53,7 +55,8 @@ class Aggregates:
                 f"{integer} {self.pick(['IN', 'NOT IN'])} (1, 2, {self.pick(['NULL', '4'])})",
                 f"{self.pick(list(COLUMNS))} IS NULL",
                 f"word {self.pick(['ILIKE', 'NOT ILIKE'])} '{self.pick(['%A%', '%ik%', '%s%', 'ERR_r', '%ße'])}'",
-                f"{self.pick(['lower', 'upper'])}(word) {self.pick(['LIKE', '=', 'NOT LIKE'])} '{self.pick(['%a%', 'S', 'ik', '%K'])}'",
+                f"{self.pick(['lower', 'upper'])}(word) {self.pick(['LIKE', '=', 'NOT LIKE'])} "
+                f"'{self.pick(['%a%', 'S', 'ik', '%K'])}'",
                 f"regexp_matches(word, '(?i){self.pick(['s', 'er+or', 'k$'])}')",
                 f"(doc ->> 'k') = '{self.pick(['on', '503', '503.0', 'true'])}'",
                 f"JSONExtractString(doc, 'k') = '{self.pick(['on', '503'])}'",
@@ -91,7 +94,19 @@ class Aggregates:
         )
 
     def aggregate(self, more=()):
-        number = self.pick([*INTEGERS, *more, "price", "cents", "real", "unsigned", "small * tiny + 1", "price * (1 - cents)", "huge + 9"])
+        number = self.pick(
+            [
+                *INTEGERS,
+                *more,
+                "price",
+                "cents",
+                "real",
+                "unsigned",
+                "small * tiny + 1",
+                "price * (1 - cents)",
+                "huge + 9",
+            ]
+        )
         column = self.pick([*COLUMNS, *more])
         call = self.pick(
             [
@@ -114,9 +129,19 @@ class Aggregates:
     def query(self):
         source, more = self.pick(
             [("{t}", ())] * 6
-            + [(f"{{t}} {join} JOIN (FROM d WHERE {where}) AS d ON {on}", () if join in ("SEMI", "ANTI") else ("weight",))
-               for join in ("", "LEFT", "RIGHT", "SEMI", "ANTI")
-               for where, on in [(self.pick(["true", "weight < 100", "weight = 7", "false"]), self.pick(["small = number", "word = label", "run = number"]))]]
+            + [
+                (
+                    f"{{t}} {join} JOIN (FROM d WHERE {where}) AS d ON {on}",
+                    () if join in ("SEMI", "ANTI") else ("weight",),
+                )
+                for join in ("", "LEFT", "RIGHT", "SEMI", "ANTI")
+                for where, on in [
+                    (
+                        self.pick(["true", "weight < 100", "weight = 7", "false"]),
+                        self.pick(["small = number", "word = label", "run = number"]),
+                    )
+                ]
+            ]
         )
         keys = [self.pick([self.key(), *more]) for _ in range(self.pick([0, 0, 1, 1, 2, 3]))]
         results = [self.aggregate(more) for _ in range(self.pick([1, 1, 2, 4]))]
@@ -124,7 +149,8 @@ class Aggregates:
         if keys and self.random.random() < 0.1:
             return f"SELECT COLUMNS(*)::VARCHAR FROM (SELECT DISTINCT {', '.join(keys)} {rest})"
         grouping = self.pick(["{}"] * 6 + ["ROLLUP ({})"]).format(", ".join(keys))
-        return f"SELECT COLUMNS(*)::VARCHAR FROM (SELECT {', '.join(keys + results)} {rest}{f' GROUP BY {grouping}' if keys else ''})"
+        rest += f" GROUP BY {grouping}" if keys else ""
+        return f"SELECT COLUMNS(*)::VARCHAR FROM (SELECT {', '.join(keys + results)} {rest})"
 
 
 def outcome(con, query):
@@ -161,7 +187,9 @@ def test_aggregates_give_what_duckdb_gives(con, seed):
         query = aggregates.query()
         expected, got = (outcome(con, query.replace("{t}", table)) for table in ("reference", "t"))
         is_same = got == expected  # Spares pytest from listing the differences of two long results.
-        assert is_same, f"{query}\nLamella alone: {[*{*got} - {*expected}][:2]}\nDuckDB alone: {[*{*expected} - {*got}][:2]}"
+        assert is_same, (
+            f"{query}\nLamella alone: {[*{*got} - {*expected}][:2]}\nDuckDB alone: {[*{*expected} - {*got}][:2]}"
+        )
         plan = explained(con, "actions = 1 " + query.replace("{t}", "t"))
         grouped += any(line.startswith(("Groups by:", "Aggregates:")) for line in plan)
     assert grouped > 30

@@ -102,7 +102,7 @@ def test_ids_joined_on_a_point_index_read_about_a_granule_each(con, share_read):
 def test_an_empty_build_side_reads_nothing_and_the_setting_turns_it_off(con, share_read):
     assert share_read(PRUNING_JOINS[0].format("name = 'none'")) == 0
     con.execute("SET SESSION enable_runtime_filters = false")
-    assert share_read(PRUNING_JOINS[0].format("name = 'store 7'")) == 1
+    assert share_read(PRUNING_JOINS[0].format("name = 'store 7'").replace("max", "sum")) == 1
 
 
 def test_keys_that_match_every_granule_still_filter_rows_before_the_output(con, share_read):
@@ -187,8 +187,17 @@ def test_a_large_filter_is_built_only_if_it_lacks_many_values(con, reference, wh
 
 
 def test_a_filter_that_rejects_little_switches_itself_off(con):
-    query = "SELECT max(id) FROM facts JOIN products USING (product) WHERE category <> 7"
+    query = "SELECT max(id + category) FROM facts JOIN products USING (product) WHERE category <> 7"
     assert "switched off" in rows(con, f"EXPLAIN (ANALYZE, FORMAT json) {query}")[0][1]
+
+
+@pytest.mark.parametrize(("spread", "form"), [(3, "set"), (3000, "bloom")])
+def test_many_keys_that_lie_close_together_stay_exact(con, spread, form):
+    con.execute(f"CREATE OR REPLACE TABLE many AS SELECT i * {spread // 3} AS id FROM range(900000) AS r(i)")
+    keys = f"SELECT i * {spread} AS id FROM range(110000) AS r(i)"
+    query = f"SELECT count(*) FROM many JOIN ({keys}) USING (id)"
+    assert rows(con, query) == [(110000,)]
+    assert form in rows(con, f"EXPLAIN (ANALYZE, FORMAT json) {query}")[0][1]
 
 
 def test_a_prepared_statement_gets_new_keys_each_time(con):

@@ -13,7 +13,8 @@ using Op = Arithmetic::Step::Op;
 
 /// Whether the engine holds its values as they are, in units of their last digit.
 bool IsSignedNumber(const LogicalType& type) {
-  return KindOf(type) == Kind::kInteger && (type.id() == LogicalTypeId::DECIMAL || (type.IsIntegral() && !type.IsUnsigned()));
+  return KindOf(type) == Kind::kInteger &&
+         (type.id() == LogicalTypeId::DECIMAL || (type.IsIntegral() && !type.IsUnsigned()));
 }
 
 int ScaleOf(const LogicalType& type) { return type.id() == LogicalTypeId::DECIMAL ? DecimalType::GetScale(type) : 0; }
@@ -56,12 +57,14 @@ class StepWriter {
 
   std::optional<size_t> AddCast(const Expression& operand, const LogicalType& to) {
     const LogicalType& from = operand.GetReturnType();
-    if (!IsSignedNumber(to) || !(IsSignedNumber(from) || IsLosslessCast(from, LogicalType::BIGINT)) || ScaleOf(to) < ScaleOf(from)) {
+    if (!IsSignedNumber(to) || !(IsSignedNumber(from) || IsLosslessCast(from, LogicalType::BIGINT)) ||
+        ScaleOf(to) < ScaleOf(from)) {
       return std::nullopt;
     }
     const std::optional<size_t> value = Add(operand);
     if (ScaleOf(to) == ScaleOf(from) && IsLosslessCast(from, to)) return value;
-    return Push(Op::kMultiply, value, Push({Op::kConstant, std::llround(std::pow(10, ScaleOf(to) - ScaleOf(from)))}), to);
+    return Push(Op::kMultiply, value, Push({Op::kConstant, std::llround(std::pow(10, ScaleOf(to) - ScaleOf(from)))}),
+                to);
   }
 
   std::optional<size_t> AddOperator(const BoundFunctionExpression& call) {
@@ -69,12 +72,16 @@ class StepWriter {
     const LogicalType& type = call.GetReturnType();
     const LogicalType& left = call.GetChildren()[0]->GetReturnType();
     const LogicalType& right = call.GetChildren()[1]->GetReturnType();
-    if (!IsOneOf(name, {"+", "-", "*"}) || !IsSignedNumber(type) || !IsSignedNumber(left) || !IsSignedNumber(right)) return std::nullopt;
+    if (!IsOneOf(name, {"+", "-", "*"}) || !IsSignedNumber(type) || !IsSignedNumber(left) || !IsSignedNumber(right))
+      return std::nullopt;
     const bool keeps_scale = name == "*" ? ScaleOf(type) == ScaleOf(left) + ScaleOf(right)
                                          : ScaleOf(type) == ScaleOf(left) && ScaleOf(type) == ScaleOf(right);
     if (!keeps_scale) return std::nullopt;
     const std::optional<size_t> first = Add(*call.GetChildren()[0]);
-    return Push(name == "+" ? Op::kAdd : name == "-" ? Op::kSubtract : Op::kMultiply, first, Add(*call.GetChildren()[1]), type);
+    return Push(name == "+"   ? Op::kAdd
+                : name == "-" ? Op::kSubtract
+                              : Op::kMultiply,
+                first, Add(*call.GetChildren()[1]), type);
   }
 
   std::optional<size_t> AddComparison(const BoundFunctionExpression& call) {

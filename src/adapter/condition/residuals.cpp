@@ -40,7 +40,8 @@ class ColumnComputer {
     const std::shared_ptr<Expression> body = expression.Copy();
     NumberInputs(*body, expression, Users(expression), computed.inputs, types);
     const auto steps = AsArithmetic(context_, *body);
-    computed.make_callback = [&context = context_, body, types, steps, may_throw = !IsSafe(context_, expression)]() -> Callback {
+    computed.make_callback = [&context = context_, body, types, steps,
+                              may_throw = !IsSafe(context_, expression)]() -> Callback {
       if (!steps) return RowFunction::AsCallback(context, *body, types, may_throw);
       return [=, &context, quick = Arithmetic(*steps), careful = Callback()](auto inputs, Column& out) mutable {
         if (quick.Run(inputs, out)) return;
@@ -99,7 +100,8 @@ void AddResiduals(ClientContext& context, const ScanColumns& table,
     const Atom atom = AtomOf(context, *expression);
     // But a test of text is left in the expression, which for a dictionary is computed just once for each entry.
     const bool is_one_test = atom.tests.op() == Condition::Op::kTest && !atom.subject->IsFoldable() &&
-                             (atom.tests.test().kind() != Kind::kBytes || expression->GetExpressionClass() == ExpressionClass::BOUND_OPERATOR);
+                             (atom.tests.test().kind() != Kind::kBytes ||
+                              expression->GetExpressionClass() == ExpressionClass::BOUND_OPERATOR);
     request.conjuncts[conjunct].residual =
         is_one_test ? Condition::Test(computer.ColumnOf(*atom.subject), atom.tests.test())
                     : Condition::Test(computer.ColumnOf(*expression), {Kind::kInteger, NumberSet({{1, 1}})});

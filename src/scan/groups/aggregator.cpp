@@ -17,8 +17,8 @@ constexpr uint64_t kLeastReduction = 2;
 constexpr uint64_t kRestingGranules = 1024;
 constexpr uint64_t kFewestBytes = uint64_t{1} << 20;
 
-/// Adding to one group row after row makes each addition wait for the last. So where slots are few, neighbouring rows go
-/// to different copies of them.
+/// Adding to one group row after row makes each addition wait for the last. So where slots are few, neighbouring rows
+/// go to different copies of them.
 constexpr uint32_t kCopies = 4;
 constexpr uint64_t kMostCopiedSlots = uint64_t{1} << 17;
 constexpr uint64_t kRowsForCopiedSlot = 64;
@@ -34,7 +34,8 @@ void AddDigits(const uint32_t* __restrict codes, Slot stride, std::optional<Slot
   }
   // Both arrays have slack for the last round.
   for (size_t row = 0; row < rows; row += kCopies) {
-    for (Slot copy = 0; copy < kCopies; ++copy) slots[row + copy] = *start + copy * copy_stride + codes[row + copy] * stride;
+    for (Slot copy = 0; copy < kCopies; ++copy)
+      slots[row + copy] = *start + copy * copy_stride + codes[row + copy] * stride;
   }
 }
 
@@ -90,7 +91,8 @@ bool Aggregator::MakeRoomForSums(GranuleReader& reader, const Selection& selecti
   for (Measure& measure : measures_) {
     const GroupColumn& output = outputs_[measure.output];
     if (output.role != Role::kSum) continue;
-    measure.range_wanted = measure.results.ShareOfRange(reader.Values(output.column, selection), reader.BoundsOf(output.column), reader.task().granule);
+    measure.range_wanted = measure.results.ShareOfRange(reader.Values(output.column, selection),
+                                                        reader.BoundsOf(output.column), reader.task().granule);
     if (measure.range_wanted > 1) return false;
     if (measure.range_used + measure.range_wanted > 1) Flush();
   }
@@ -128,7 +130,8 @@ bool Aggregator::LayOut(size_t rows) {
   is_direct_ =
       slots_ <= kAlwaysDirect || (slots_ <= std::min(kMostDirect, rows * granules_) &&
                                   BytesOfGroups(slots_) <= most_bytes_ && reserved_.TryResize(BytesOfGroups(slots_)));
-  has_copies_ = is_direct_ && !keys_.empty() && slots_ <= kMostCopiedSlots && BytesOfGroups(slots_ * kCopies) <= most_bytes_ &&
+  has_copies_ = is_direct_ && !keys_.empty() && slots_ <= kMostCopiedSlots &&
+                BytesOfGroups(slots_ * kCopies) <= most_bytes_ &&
                 rows * granules_ >= std::max(kFewestRowsForCopies, slots_ * kRowsForCopiedSlot);
   return true;
 }

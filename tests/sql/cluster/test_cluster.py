@@ -198,7 +198,8 @@ def test_queries_match_one_process(con, single, query):
 def test_workers_read_only_the_subcolumns_that_a_query_names(con, single):
     con.execute("""
         CREATE TABLE nested ENGINE = MergeTree ORDER BY id AS
-        SELECT id, MAP {'n': (id % 9)::VARCHAR, 'filler': sha256(id::VARCHAR)} AS m, m::JSON AS j, j::VARIANT AS v FROM t""")
+        SELECT id, MAP {'n': (id % 9)::VARCHAR, 'filler': sha256(id::VARCHAR)} AS m, m::JSON AS j, j::VARIANT AS v
+        FROM t""")
     query = """
         SELECT j ->> 'n', sum(m['n']::INTEGER) FROM nested
         WHERE v.n = '3' OR JSONExtractInt(j, 'n') > 6 AND NOT mapContains(m, 'x') GROUP BY ALL"""
@@ -213,6 +214,17 @@ def test_a_grouped_count_moves_groups_and_not_rows(con):
     rows(con, "SELECT kind, count(*) FROM t GROUP BY kind")
     assert last_scan(con).rows_out == 20000
     assert 0 < last_scan(con).bytes_received <= 3 * 5 * 32
+
+
+def test_a_star_join_moves_groups_and_not_fact_rows(con, single):
+    con.execute("CREATE TABLE kinds AS SELECT 'kind ' || i AS kind, i % 2 AS family FROM range(5) r(i)")
+    query = (
+        "SELECT family, toDate(ts), count(*) FILTER (id > 99), sum(amount) FROM t JOIN kinds USING (kind) GROUP BY ALL"
+    )
+    until(lambda: ("kinds",) in rows(single, "SHOW TABLES"))
+    assert_same_rows(con, single, query)
+    assert last_scan(con, "t").rows_out == 20000
+    assert 0 < last_scan(con, "t").bytes_received < 2 * 20000  # Each row has more than 30 bytes.
 
 
 def test_a_join_filter_goes_to_each_worker_once_and_prunes_there(con, single, client):

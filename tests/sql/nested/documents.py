@@ -205,6 +205,7 @@ class Expressions:
     def query(self):
         """Over the table `{t}`, with one right answer but for the order of its rows."""
         value, text, number, where = self.value(), self.text(), self.number(), self.condition()
+        order = self.pick([text, number]) + self.pick(["", " DESC", " NULLS FIRST"])
         return self.pick(
             [
                 f"SELECT id, {value} FROM {{t}} WHERE {where}",
@@ -213,10 +214,10 @@ class Expressions:
                 f"SELECT count(*), min({text}), max({number}) FROM {{t}} WHERE {where}",
                 f"SELECT count(*), min({text}), max({text}), min({number}) FROM {{t}}",
                 f"SELECT {text}, {self.text()}, count(*), sum({number}) FROM {{t}} GROUP BY ALL",
-                f"SELECT id FROM {{t}} ORDER BY {self.pick([text, number])} {self.pick(['', 'DESC', 'NULLS FIRST'])}, id LIMIT 7",
+                f"SELECT id FROM {{t}} ORDER BY {order}, id LIMIT 7",
                 f"SELECT id FROM {{t}} JOIN (VALUES ('on'), ('503'), ('')) AS w(word) ON {text} = word",
                 f"SELECT x, {value} FROM range(-5, 2000, 7) AS r(x) LEFT JOIN {{t}} ON x = id WHERE {where}",
-                f"SELECT id, {value} FROM (FROM {{t}} WHERE id % 2 = 0 UNION ALL FROM {{t}} WHERE id < 99) WHERE {where}",
+                f"SELECT id, {value} FROM (FROM {{t}} WHERE id > 50 UNION ALL FROM {{t}} WHERE id < 99) WHERE {where}",
                 f"WITH c AS (FROM {{t}}) SELECT id, {value} FROM c WHERE {where} AND id IN (SELECT id + 1 FROM c)",
                 f"SELECT id FROM {{t}} AS o WHERE EXISTS (FROM range(9) AS r(x) WHERE x = {number}) AND {self.test()}",
             ]

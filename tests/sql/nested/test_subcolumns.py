@@ -107,7 +107,7 @@ def test_an_index_on_map_values_serves_a_path(con):
 def test_reports_name_paths(con):
     table = Table(con, "map")
     table.scan("SELECT id FROM t WHERE {status} = '300'")
-    assert [step.condition for step in last_steps(con)][0] == "(x['status'] = '300')"
+    assert last_steps(con)[0].condition == "(x['status'] = '300')"
     assert any("x['step']" in line for line in explained(con, "indexes = 1 SELECT id FROM t WHERE x['step'] = '7'"))
     listed = {(row.name, row.kind): row for row in records(con, "FROM lamella_columns('t')")}
     assert listed["x['status']", "subcolumn"].encodings == ["spelled_numbers"]
