@@ -121,7 +121,7 @@ std::vector<std::pair<std::string, Matcher>> MatchersFor(const Column& granule) 
 void RegisterColumn(const std::filesystem::path& path) {
   const auto granules = std::make_shared<const Granules>(ReadGranules(path));
   if (granules->empty()) return;
-  const auto encoded = std::make_shared<const EncodedColumn>(*granules, Codec{}, kPreviewedGranules);
+  const auto encoded = std::make_shared<const EncodedColumn>(*granules, Sample{}, kPreviewedGranules);
   const auto add = [&](const std::string& name, const std::function<void(benchmark::State&)>& run) {
     benchmark::RegisterBenchmark((name + "/" + path.stem().string()).c_str(), run)->Unit(benchmark::kMicrosecond);
   };

@@ -121,9 +121,12 @@ void Column::AppendRows(const Column& source, Rows rows) {
     for (const Owner& owner : source.owners_) Retain(owner);
   }
   if (!source.may_have_nulls()) return;
-  for (uint32_t i = 0; i < rows.count; ++i) {
-    if (source.IsNull(rows[i])) SetNull(first + i);
-  }
+  uint32_t end = rows.count;
+  while (end > 0 && !source.IsNull(rows[end - 1])) --end;
+  if (end == 0) return;
+  nulls_.resize(first + end);
+  uint8_t* flags = nulls_.data() + first;
+  for (uint32_t i = 0; i < end; ++i) flags[i] = source.IsNull(rows[i]) ? 1 : 0;
 }
 
 void Column::AppendSpread(const Column& source, Rows positions, size_t count) {

@@ -142,7 +142,7 @@ Condition HoldsCaseless(ColumnId column, std::span<const std::string> texts, std
       }
     }
     // Longer runs reject more, so they go first.
-    std::ranges::stable_sort(runs, std::greater(), &std::string::size);
+    std::ranges::sort(runs, std::greater(), &std::string::size);
     for (std::string& run : runs) {
       if (!run.empty()) all.push_back(Condition::Test(column, {Kind::kBytes, CaselessMatch{std::move(run)}}));
     }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <functional>
 
+#include "base/vectorized.h"
+
 namespace lamella {
 namespace {
 
@@ -12,12 +14,20 @@ using Op = Arithmetic::Step::Op;
 /// Few enough for the batches of all steps to stay in the nearest cache.
 constexpr size_t kArithmeticRows = 512;
 
+[[gnu::always_inline]] inline uint64_t BitsOfMagnitudes(std::span<const int64_t> numbers) {
+  uint64_t bits = 0;
+  for (const int64_t number : numbers) bits |= static_cast<uint64_t>(number ^ (number >> 63));
+  return bits;
+}
+
 template <class Operator>
-void Combine(const int64_t* left, const int64_t* right, size_t rows, int64_t* __restrict out, Operator apply) {
+[[gnu::always_inline]] inline void Combine(const int64_t* left, const int64_t* right, size_t rows,
+                                           int64_t* __restrict out, Operator apply) {
   for (size_t row = 0; row < rows; ++row) out[row] = apply(left[row], right[row]);
 }
 
-void RunStep(Op op, const int64_t* left, const int64_t* right, size_t rows, int64_t* out) {
+[[gnu::always_inline]] inline void RunStep(Op op, const int64_t* left, const int64_t* right, size_t rows,
+                                           int64_t* out) {
   // Magnitudes are below 2^62, so the sign of a difference tells the order, and that vectorizes on any processor.
   const auto is_less = [](int64_t one, int64_t other) {
     return static_cast<int64_t>(static_cast<uint64_t>(one - other) >> 63);
@@ -41,6 +51,10 @@ void RunStep(Op op, const int64_t* left, const int64_t* right, size_t rows, int6
 }
 
 }  // namespace
+
+double MagnitudeOf(std::span<const int64_t> numbers) {
+  return static_cast<double>(Vectorized<BitsOfMagnitudes>(numbers)) + 1;
+}
 
 Arithmetic::Arithmetic(std::vector<Step> steps) : steps_(std::move(steps)), batches_(steps_.size() * kArithmeticRows) {
   for (size_t i = 0; i < steps_.size(); ++i)
@@ -81,11 +95,13 @@ bool Arithmetic::Run(std::span<const Column* const> inputs, Column& out) {
     for (size_t i = 0; i < steps_.size(); ++i) {
       const Step& step = steps_[i];
       if (step.op <= Op::kConstant) continue;
-      RunStep(step.op, values_of(step.left), values_of(step.right), std::min(kArithmeticRows, rows - first),
-              i + 1 == steps_.size() ? results + first : &batches_[i * kArithmeticRows]);
+      Vectorized<RunStep>(step.op, values_of(step.left), values_of(step.right), std::min(kArithmeticRows, rows - first),
+                          i + 1 == steps_.size() ? results + first : &batches_[i * kArithmeticRows]);
     }
   }
-  for (const Column* input : inputs) {
+  for (const Step& step : steps_) {
+    if (step.op != Op::kInput) continue;
+    const Column* input = inputs[step.number];
     for (size_t row = input->null_flags().size(); row-- > 0;) {
       if (input->IsNull(row)) out.SetNull(before + row);
     }

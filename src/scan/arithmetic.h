@@ -7,11 +7,7 @@
 namespace lamella {
 
 /// At least the greatest magnitude among `numbers`, and less than twice that plus two.
-inline double MagnitudeOf(std::span<const int64_t> numbers) {
-  uint64_t bits = 0;
-  for (const int64_t number : numbers) bits |= static_cast<uint64_t>(number ^ (number >> 63));
-  return static_cast<double>(bits) + 1;
-}
+double MagnitudeOf(std::span<const int64_t> numbers);
 
 /// Sums, products and comparisons of integers, computed without a test for overflow in each row. It first works out
 /// from the magnitudes of its inputs that none can happen, and otherwise leaves the rows to a slower way. One thread's.
@@ -30,7 +26,7 @@ class Arithmetic {
     double limit = 0;
   };
 
-  /// The last step gives the result, which is NULL where any input is.
+  /// The last step gives the result, which is NULL where any input that a step reads is.
   explicit Arithmetic(std::vector<Step> steps);
 
   /// As a Callback. False, with nothing done, if a step might pass its limit.

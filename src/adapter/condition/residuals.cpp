@@ -4,6 +4,7 @@
 #include "adapter/condition/atoms.h"
 #include "adapter/condition/row_function.h"
 #include "adapter/condition/safety.h"
+#include "adapter/paths/shortcuts.h"
 #include "duckdb/parser/expression_map.hpp"
 
 namespace lamella::adapter {
@@ -15,6 +16,36 @@ bool ShortCircuits(const Expression& expression) {
          expression.GetExpressionClass() == ExpressionClass::BOUND_CONJUNCTION ||
          expression.GetExpressionType() == ExpressionType::OPERATOR_COALESCE ||
          expression.GetExpressionType() == ExpressionType::OPERATOR_TRY;
+}
+
+using CallbackMaker = std::function<Callback()>;
+
+/// The references of `body` are positions among inputs of these types.
+CallbackMaker MakerOf(ClientContext& context, const std::shared_ptr<const Expression>& body,
+                      const vector<LogicalType>& types, bool may_throw) {
+  if (body->GetExpressionClass() == ExpressionClass::BOUND_REF) {
+    return [input = body->Cast<BoundReferenceExpression>().Index()]() -> Callback {
+      return [input](auto inputs, Column& out) { out.AppendRows(*inputs[input], Rows::Run(0, inputs[input]->size())); };
+    };
+  }
+  return [=, &context, steps = AsArithmetic(context, *body)]() -> Callback {
+    if (!steps) return RowFunction::AsCallback(context, *body, types, may_throw);
+    return [=, &context, quick = Arithmetic(*steps), careful = Callback()](auto inputs, Column& out) mutable {
+      if (quick.Run(inputs, out)) return;
+      if (!careful) careful = RowFunction::AsCallback(context, *body, types, may_throw);
+      careful(inputs, out);
+    };
+  };
+}
+
+/// Runs `quick` where the inputs at `rests` are all NULL.
+Callback WithShortcut(const CallbackMaker& quick, const CallbackMaker& careful, const std::set<idx_t>& rests) {
+  return [=, callbacks = std::array<Callback, 2>()](auto inputs, Column& out) mutable {
+    const bool is_served = std::ranges::all_of(rests, [&](idx_t rest) { return inputs[rest]->IsAllNull(); });
+    Callback& callback = callbacks[is_served ? 0 : 1];
+    if (!callback) callback = is_served ? quick() : careful();
+    callback(inputs, out);
+  };
 }
 
 class ColumnComputer {
@@ -39,17 +70,18 @@ class ColumnComputer {
     vector<LogicalType> types;
     const std::shared_ptr<Expression> body = expression.Copy();
     NumberInputs(*body, expression, Users(expression), computed.inputs, types);
-    const auto steps = AsArithmetic(context_, *body);
-    computed.make_callback = [&context = context_, body, types, steps,
-                              may_throw = !IsSafe(context_, expression)]() -> Callback {
-      if (!steps) return RowFunction::AsCallback(context, *body, types, may_throw);
-      return [=, &context, quick = Arithmetic(*steps), careful = Callback()](auto inputs, Column& out) mutable {
-        if (quick.Run(inputs, out)) return;
-        if (!careful) careful = RowFunction::AsCallback(context, *body, types, may_throw);
-        careful(inputs, out);
+    computed.make_callback = MakerOf(context_, body, types, !IsSafe(context_, expression));
+    computed.is_cheap = AsArithmetic(context_, *body).has_value();
+    ShortcutsTaken taken(*body, [&](idx_t input) {
+      const ColumnPath* path = table_.table()->schema->RefOf(computed.inputs[input]).path;
+      return path != nullptr && path->except_for;
+    });
+    if (!taken.rests.empty()) {
+      const CallbackMaker quick = MakerOf(context_, std::move(taken.expression), types, true);
+      computed.make_callback = [quick, careful = computed.make_callback, rests = taken.rests] {
+        return WithShortcut(quick, careful, rests);
       };
-    };
-    computed.is_cheap = steps.has_value();
+    }
     request_.computed.push_back(std::move(computed));
     return columns_[expression] = kFirstComputedColumn + request_.computed.size() - 1;
   }

@@ -7,6 +7,7 @@
 #include "adapter/condition/text_functions.h"
 #include "adapter/condition/tuples.h"
 #include "adapter/functions/instant.h"
+#include "adapter/paths/shortcuts.h"
 
 namespace lamella::adapter {
 namespace {
@@ -46,10 +47,8 @@ class Translator {
       const bool is_and = (type == ExpressionType::CONJUNCTION_AND) != negated;
       return is_and ? Condition::And(std::move(children)) : Condition::Or(std::move(children));
     }
-    if (const auto operands = CoalescedBy(expression); operands.size() == 2) {
-      if (const std::optional<Condition> has_rest = HasRest(*operands[1])) {
-        return Condition::Or({Walk(*operands[0], negated), Condition::And({*has_rest, Condition::Unknown()})});
-      }
+    if (std::ranges::any_of(ReferencesOf(expression), [&](idx_t index) { return IsRest(index); })) {
+      return WalkShortcuts(expression, negated);
     }
     if (const FieldwiseCondition fields = Fieldwise(context_, expression); fields.condition) {
       if (fields.is_equivalent) return Walk(*fields.condition, negated);
@@ -100,12 +99,26 @@ class Translator {
     return Condition::Test(column.id, test);
   }
 
-  /// A test that `expression` needs for it to be other than NULL, if it is computed from the rest of a shortcut.
-  std::optional<Condition> HasRest(const Expression& expression) const {
-    const std::set<idx_t> references = ReferencesOf(expression);
-    const ColumnSchema* column = references.size() == 1 ? &table_.At(*references.begin()) : nullptr;
-    if (column == nullptr || !column->path || !column->path->except_for) return std::nullopt;
-    return Condition::Test(column->id, ValueTest::IsNull(column->kind).Negate());
+  bool IsRest(idx_t index) const { return table_.At(index).path && table_.At(index).path->except_for; }
+
+  /// Known in the granules that the expression's shortcuts serve, and unknown in the others.
+  Condition WalkShortcuts(const Expression& expression, bool negated) {
+    const ShortcutsTaken taken(expression, [&](idx_t index) { return IsRest(index); });
+    if (std::ranges::any_of(ReferencesOf(*taken.expression), [&](idx_t index) { return IsRest(index); })) {
+      return Condition::Unknown();
+    }
+    std::vector<Condition> served = {Walk(*taken.expression, negated)};
+    std::vector<Condition> ways;
+    for (const idx_t rest : taken.rests) {
+      served.push_back(Condition::Test(table_.At(rest).id, ValueTest::IsNull(table_.At(rest).kind)));
+      ways.push_back(Condition::And({Condition::Not(served.back()), Condition::Unknown()}));
+    }
+    ways.push_back(Condition::And(std::move(served)));
+    const Atom atom = AtomOf(context_, expression);
+    Condition of_hidden = (negated ? Condition::Not(atom.tests) : atom.tests).MapTests([&](const Condition& leaf) {
+      return TestOfStored(*atom.subject, leaf.test()).value_or(Condition());
+    });
+    return Condition::And({Condition::Or(std::move(ways)), std::move(of_hidden)});
   }
 
   Condition TestOfCoalesce(std::span<const unique_ptr<Expression>> operands, const ValueTest& test) {
@@ -118,11 +131,8 @@ class Translator {
     const ValueTest is_null = ValueTest::IsNull(test.kind());
     Condition of_first = TestOf(first, test);
     if (test.passes_null()) of_first = Condition::And({std::move(of_first), TestOf(first, is_null.Negate())});
-    std::optional<Condition> gives_way =
-        test.passes_null() || operands.size() > 2 ? std::nullopt : HasRest(*operands[1]);
-    if (!gives_way) gives_way = TestOf(first, is_null);
     return Condition::Or(
-        {std::move(of_first), Condition::And({*gives_way, TestOfCoalesce(operands.subspan(1), test)})});
+        {std::move(of_first), Condition::And({TestOf(first, is_null), TestOfCoalesce(operands.subspan(1), test)})});
   }
 
   /// The test, and what it implies about the hidden columns that are computed from this one.

@@ -81,7 +81,25 @@ std::optional<Shortcut> OfVariantComparison(ClientContext& context, const Expres
   return shortcut;
 }
 
+void TakeShortcuts(unique_ptr<Expression>& expression, const std::function<bool(idx_t)>& is_rest,
+                   std::set<idx_t>& rests) {
+  ExpressionIterator::EnumerateChildren(*expression,
+                                        [&](unique_ptr<Expression>& child) { TakeShortcuts(child, is_rest, rests); });
+  if (expression->GetExpressionType() != ExpressionType::OPERATOR_COALESCE) return;
+  auto& operands = expression->Cast<BoundOperatorExpression>().GetChildrenMutable();
+  const std::set<idx_t> references = ReferencesOf(*operands.back());
+  if (operands.size() != 2 || references.size() != 1 || !is_rest(*references.begin())) return;
+  if (!operands.back()->PropagatesNullValues()) return;
+  rests.insert(*references.begin());
+  expression = std::move(operands.front());
+}
+
 }  // namespace
+
+ShortcutsTaken::ShortcutsTaken(const Expression& original, const std::function<bool(idx_t)>& is_rest)
+    : expression(original.Copy()) {
+  TakeShortcuts(expression, is_rest, rests);
+}
 
 std::optional<Shortcut> Shortcut::Of(ClientContext& context, const Expression& expression) {
   const BoundFunctionExpression* call = AsCall(expression);

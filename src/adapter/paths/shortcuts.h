@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "adapter/host.h"
 #include "nested/forms.h"
@@ -28,6 +29,16 @@ struct Shortcut {
   std::optional<NumberRange> integers;
   /// The expression in terms of that column.
   std::function<unique_ptr<Expression>(unique_ptr<Expression> column)> apply;
+};
+
+/// What an expression comes to in the granules that its shortcuts serve.
+struct ShortcutsTaken {
+  /// `is_rest(index)` tells whether a reference is to such a column.
+  ShortcutsTaken(const Expression& original, const std::function<bool(idx_t)>& is_rest);
+
+  unique_ptr<Expression> expression;
+  /// It equals the original where all of these references are NULL. Empty if there is no shortcut.
+  std::set<idx_t> rests;
 };
 
 }  // namespace lamella::adapter

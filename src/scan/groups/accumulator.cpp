@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/vectorized.h"
 #include "scan/arithmetic.h"
 
 namespace lamella {
@@ -13,22 +14,42 @@ constexpr double kLargestSum = 9e17;
 
 /// Folds each number into the result of its group.
 template <class Result, class Fold>
-void FoldInto(Result* __restrict results, std::span<const int64_t> numbers, RowGroups groups, Result start,
-              const Fold& fold, const auto& merge) {
+[[gnu::always_inline]] inline void FoldInto(Result* __restrict results, std::span<const int64_t> numbers,
+                                            RowGroups groups, Result start, const Fold& fold, const auto& merge) {
   if (groups.each != nullptr) {
     for (size_t row = 0; row < numbers.size(); ++row)
       results[groups.each[row]] = fold(results[groups.each[row]], numbers[row]);
     return;
   }
   // Several lanes, so that each step need not wait for the one before.
-  constexpr size_t kLanes = 4;
-  std::array<Result, kLanes> lanes = {start, start, start, start};
+  constexpr size_t kLanes = 16;
+  std::array<Result, kLanes> lanes;
+  lanes.fill(start);
   size_t row = 0;
   for (; row + kLanes <= numbers.size(); row += kLanes) {
     for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] = fold(lanes[lane], numbers[row + lane]);
   }
   for (; row < numbers.size(); ++row) lanes[0] = fold(lanes[0], numbers[row]);
   for (const Result lane : lanes) results[groups.only] = merge(results[groups.only], lane);
+}
+
+[[gnu::always_inline]] inline void FoldIntegers(GroupColumn::Role role, std::span<const int64_t> numbers,
+                                                RowGroups groups, int64_t* results) {
+  const auto least = [](int64_t left, int64_t right) { return std::min(left, right); };
+  const auto greatest = [](int64_t left, int64_t right) { return std::max(left, right); };
+  if (role == GroupColumn::Role::kMin) {
+    FoldInto(results, numbers, groups, kMaxNumber, least, least);
+  } else if (role == GroupColumn::Role::kMax) {
+    FoldInto(results, numbers, groups, kMinNumber, greatest, greatest);
+  } else {
+    FoldInto(results, numbers, groups, int64_t{0}, std::plus(), std::plus());
+  }
+}
+
+[[gnu::always_inline]] inline void SumFloats(std::span<const int64_t> ordinals, RowGroups groups, double* sums) {
+  FoldInto(
+      sums, ordinals, groups, 0.0, [](double sum, int64_t ordinal) { return sum + FloatOfOrdinal(ordinal); },
+      std::plus());
 }
 
 }  // namespace
@@ -107,19 +128,8 @@ void Accumulator::AddString(std::string_view text, uint32_t group) {
 }
 
 void Accumulator::AddNumbers(std::span<const int64_t> numbers, RowGroups groups) {
-  const auto least = [](int64_t left, int64_t right) { return std::min(left, right); };
-  const auto greatest = [](int64_t left, int64_t right) { return std::max(left, right); };
-  if (role_ == Role::kMin) {
-    FoldInto(numbers_.data(), numbers, groups, kMaxNumber, least, least);
-  } else if (role_ == Role::kMax) {
-    FoldInto(numbers_.data(), numbers, groups, kMinNumber, greatest, greatest);
-  } else if (kind_ == Kind::kInteger) {
-    FoldInto(numbers_.data(), numbers, groups, int64_t{0}, std::plus(), std::plus());
-  } else {
-    FoldInto(
-        float_sums_.data(), numbers, groups, 0.0,
-        [](double sum, int64_t ordinal) { return sum + FloatOfOrdinal(ordinal); }, std::plus());
-  }
+  if (role_ == Role::kSum && kind_ == Kind::kFloat) return Vectorized<SumFloats>(numbers, groups, float_sums_.data());
+  Vectorized<FoldIntegers>(role_, numbers, groups, numbers_.data());
 }
 
 void Accumulator::Add(const Column& values, RowGroups groups) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/vectorized.h"
+
 namespace lamella {
 namespace {
 
@@ -26,17 +28,19 @@ constexpr uint64_t kFewestRowsForCopies = 65536;
 
 /// Adds one key's digits to the slots. The first also sets them, to `start` in the copy that is `copy_stride` on.
 template <class Slot>
-void AddDigits(const uint32_t* __restrict codes, Slot stride, std::optional<Slot> start, Slot copy_stride, size_t rows,
-               Slot* __restrict slots) {
+[[gnu::always_inline]] inline void AddDigits(const uint32_t* __restrict codes, Slot stride, std::optional<Slot> start,
+                                             Slot copy_stride, uint32_t rows, Slot* __restrict slots) {
   if (!start) {
     for (size_t row = 0; row < rows; ++row) slots[row] += codes[row] * stride;
     return;
   }
-  // Both arrays have slack for the last round.
-  for (size_t row = 0; row < rows; row += kCopies) {
-    for (Slot copy = 0; copy < kCopies; ++copy)
-      slots[row + copy] = *start + copy * copy_stride + codes[row + copy] * stride;
-  }
+  for (uint32_t row = 0; row < rows; ++row) slots[row] = *start + row % kCopies * copy_stride + codes[row] * stride;
+}
+
+[[gnu::always_inline]] inline void AddNarrowDigits(const uint32_t* codes, uint32_t stride,
+                                                   std::optional<uint32_t> start, uint32_t copy_stride, uint32_t rows,
+                                                   uint32_t* slots) {
+  AddDigits(codes, stride, start, copy_stride, rows, slots);
 }
 
 }  // namespace
@@ -152,7 +156,7 @@ RowGroups Aggregator::FindGroups(size_t rows) {
     if (key.reader.is_constant()) continue;
     const auto first = std::exchange(is_first, false) ? std::optional(start) : std::nullopt;
     if (is_direct_) {
-      AddDigits<uint32_t>(key.codes, key.stride, first, has_copies_ ? slots_ : 0, rows, groups_.data());
+      Vectorized<AddNarrowDigits>(key.codes, key.stride, first, has_copies_ ? slots_ : 0, rows, groups_.data());
     } else {
       AddDigits<uint64_t>(key.codes, key.stride, first, 0, rows, wide_slots_.data());
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/vectorized.h"
+
 namespace lamella {
 namespace {
 
@@ -10,12 +12,22 @@ bool HasNullConstant(const Condition& condition) {
          std::ranges::any_of(condition.children(), HasNullConstant);
 }
 
+[[gnu::always_inline]] inline NumberRange ExtremesOf(std::span<const int64_t> numbers) {
+  int64_t least = kMaxNumber;
+  int64_t greatest = kMinNumber;
+  for (const int64_t number : numbers) {
+    least = std::min(least, number);
+    greatest = std::max(greatest, number);
+  }
+  return {least, greatest};
+}
+
 std::optional<NumberRange> RangeOf(const Column& integers) {
-  NumberRange range{kMaxNumber, kMinNumber};
-  const auto add = [&](int64_t number) { range = {std::min(range.low, number), std::max(range.high, number)}; };
-  if (!integers.may_have_nulls()) std::ranges::for_each(integers.numbers(), add);
+  NumberRange range =
+      Vectorized<ExtremesOf>(integers.may_have_nulls() ? std::span<const int64_t>() : integers.numbers());
   for (size_t row = 0; integers.may_have_nulls() && row < integers.size(); ++row) {
-    if (!integers.IsNull(row)) add(integers.Number(row));
+    const int64_t number = integers.Number(row);
+    if (!integers.IsNull(row)) range = {std::min(range.low, number), std::max(range.high, number)};
   }
   return range.low <= range.high ? std::optional(range) : std::nullopt;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/vectorized.h"
+
 namespace lamella {
 namespace {
 
@@ -12,6 +14,20 @@ constexpr uint64_t kFewestCodes = 4;
 NumberRange Covering(NumberRange left, NumberRange right) {
   if (left.low > left.high) return right;
   return {std::min(left.low, right.low), std::max(left.high, right.high)};
+}
+
+[[gnu::always_inline]] inline void CodeDistances(int64_t start, std::span<const int64_t> numbers,
+                                                 uint32_t* __restrict codes) {
+  for (size_t row = 0; row < numbers.size(); ++row)
+    codes[row] = static_cast<uint32_t>(Distance(start, numbers[row]) + 1);
+}
+
+/// False if some entry has no code yet.
+[[gnu::always_inline]] inline bool CodeEntries(const uint32_t* known, std::span<const uint32_t> entries,
+                                               uint32_t* __restrict codes) {
+  uint32_t least = UINT32_MAX;
+  for (size_t row = 0; row < entries.size(); ++row) least = std::min(least, codes[row] = known[entries[row]]);
+  return least != 0;
 }
 
 bool Holds(NumberRange outer, NumberRange inner) { return outer.low <= inner.low && inner.high <= outer.high; }
@@ -73,11 +89,7 @@ void KeyCoder::Forget() {
 void KeyCoder::CodeInWindow(std::span<const int64_t> numbers, uint32_t* __restrict codes) const {
   const int64_t start = window_.low;
   const auto step = static_cast<uint64_t>(steps_.step);
-  if (step == 1) {
-    for (size_t row = 0; row < numbers.size(); ++row)
-      codes[row] = static_cast<uint32_t>(Distance(start, numbers[row]) + 1);
-    return;
-  }
+  if (step == 1) return Vectorized<CodeDistances>(start, numbers, codes);
   // Multiplying by the reciprocal gives the quotient or one less, several times faster than dividing.
   const uint64_t reciprocal = UINT64_MAX / step;
   const auto steps_to = [&](int64_t number) {
@@ -124,6 +136,7 @@ void KeyCoder::CodeStrings(const Column& values, uint32_t* __restrict codes) {
   }
   const uint32_t* entries = values.codes().data();
   uint32_t* known = codes_of_entries_.data();
+  if (Vectorized<CodeEntries>(known, values.codes(), codes)) return;
   for (size_t row = 0; row < rows; ++row) {
     uint32_t code = known[entries[row]];
     if (code == 0) [[unlikely]] {
