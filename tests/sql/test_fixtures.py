@@ -121,3 +121,27 @@ def test_it_holds_every_encoding(released):
     )
     tags = {Path(path).read_bytes()[8] for _, path, _, size, *_ in files if size < 32768}
     assert tags == set(range(1, 14))
+
+
+VARIANTS = r"""
+    SELECT id, v, {'k': v, 'n': id} AS s, [v, v] AS l, MAP {'k': v} AS m, ('{"a" : ' || id || '}')::JSON AS j
+    FROM (SELECT i AS id, CASE i % 7
+        WHEN 0 THEN NULL
+        WHEN 1 THEN i::VARIANT
+        WHEN 2 THEN {'a': i, 'b': 'x' || i, 'c': [1, 2, i]}::VARIANT
+        WHEN 3 THEN ('{"a":"s' || i || '","d":{"e":1.5,"f":null}}')::JSON::VARIANT
+        WHEN 4 THEN [DATE '2020-01-01' + i::INT]::VARIANT
+        WHEN 5 THEN {'a': 1.25::DECIMAL(9, 2), 'u': '\xff'::BLOB}::VARIANT
+        ELSE 'text'::VARIANT END AS v FROM range(700) r(i))"""
+
+
+def test_format_1_keeps_its_variants_also_after_a_merge(tmp_path, plain):
+    """The released build made it with `CREATE TABLE t AS` the query above."""
+    shutil.unpack_archive(FIXTURES / "variants-format-1.zip", tmp_path)
+    paths = "id, variant_typeof(v), v.a::VARCHAR, v.d.e::VARCHAR, s.k.a::VARCHAR, m['k']::VARCHAR, j ->> 'a'"
+    with connect(tmp_path) as con:
+        for _ in range(2):
+            for chosen in ("COLUMNS(*)::VARCHAR", paths):
+                assert assert_same_rows(con, plain, f"SELECT {chosen} FROM t", f"SELECT {chosen} FROM ({VARIANTS})")
+            con.execute("OPTIMIZE TABLE t FINAL")
+        assert rows(con, "SELECT 1 FROM lamella_columns('t') WHERE name = 'v' AND encodings = ['subcolumns']")
