@@ -137,13 +137,25 @@ struct ColumnMemory : AuxiliaryDataHolder {
   std::vector<Column::Owner> owners;
 };
 
+/// A short text lies in the string_t itself, after its length and padded with zeros. Two overlapping loads put it there
+/// faster than the constructor's copy of a varying length.
+void PutString(std::string_view text, string_t& out) {
+  const size_t size = text.size();
+  if (size < string_t::PREFIX_BYTES || size > string_t::INLINE_BYTES) {
+    out = string_t(text.data(), static_cast<uint32_t>(size));
+    return;
+  }
+  const char* end = text.data() + size;
+  const uint64_t head = LoadUnaligned<uint32_t>(text.data());
+  const uint64_t tail = size >= 8 ? LoadUnaligned<uint64_t>(end - 8) >> 8 * (12 - size)
+                                  : uint64_t{LoadUnaligned<uint32_t>(end - 4)} >> 8 * (8 - size);
+  out = std::bit_cast<string_t>(std::array<uint64_t, 2>{size | head << 32, tail});
+}
+
 void FillStrings(const Column& column, Vector& out) {
   auto* strings = FlatVector::GetDataMutable<string_t>(out);
   const size_t count = column.size();
-  for (size_t row = 0; row < count; ++row) {
-    const std::string_view text = column.String(row);
-    strings[row] = string_t(text.data(), static_cast<uint32_t>(text.size()));
-  }
+  for (size_t row = 0; row < count; ++row) PutString(column.String(row), strings[row]);
   StringVector::AddAuxiliaryData(out, make_uniq<ColumnMemory>(column));
 }
 
