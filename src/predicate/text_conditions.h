@@ -12,9 +12,9 @@ namespace lamella {
 
 /// Exact unless the pattern has a `_`.
 Condition LikeCondition(ColumnId column, std::string_view pattern, std::optional<char> escape = std::nullopt);
-/// Never exact.
+/// Exact only for one run of ASCII between two `%`.
 Condition CaselessLikeCondition(ColumnId column, std::string_view pattern);
-/// The literals that every match of a case-sensitive RE2 expression holds. Never exact.
+/// The literals that every match of an RE2 expression holds. Never exact.
 Condition RegexCondition(ColumnId column, std::string_view regex, bool caseless = false);
 
 /// True at least of text that holds each of `texts`, in any case. It passes over the letters that are `unsure`, given

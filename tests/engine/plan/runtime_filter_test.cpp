@@ -44,18 +44,28 @@ TEST(RuntimeFilterTest, EveryFormKeepsEveryKeyAlsoOnAnotherMachine) {
   }
 }
 
-TEST(RuntimeFilterTest, AMillionKeysTakeTenBitsEachAndPassOneInAHundredOthers) {
+TEST(RuntimeFilterTest, AMillionScatteredKeysTakeTenBitsEachAndPassOneInAHundredOthers) {
+  RuntimeFilter filter({}, {});
+  Column keys;
+  for (int64_t i = 0; i < 1'000'000; ++i) keys.AppendNumber(2000 * i);
+  filter.Add(keys);
+  filter.Complete();
+  int passed = 0;
+  for (int64_t i = 0; i < 100'000; ++i) passed += LetsBy(filter.result()->condition, 20'000 * i + 1) ? 1 : 0;
+  RecordProperty("false_positives_in_100000", passed);
+  RecordProperty("bytes", static_cast<int>(filter.result()->bytes));
+  EXPECT_NEAR(static_cast<double>(filter.result()->bytes), 1.25e6, 1e3);
+  EXPECT_NEAR(passed, 1000, 200);
+}
+
+TEST(RuntimeFilterTest, AMillionCloseKeysStayExact) {
   RuntimeFilter filter({}, {});
   Column keys;
   for (int64_t i = 0; i < 1'000'000; ++i) keys.AppendNumber(2 * i);
   filter.Add(keys);
   filter.Complete();
-  int passed = 0;
-  for (int64_t i = 0; i < 100'000; ++i) passed += LetsBy(filter.result()->condition, 20 * i + 1) ? 1 : 0;
-  RecordProperty("false_positives_in_100000", passed);
-  RecordProperty("bytes", static_cast<int>(filter.result()->bytes));
-  EXPECT_NEAR(static_cast<double>(filter.result()->bytes), 1.25e6, 1e3);
-  EXPECT_NEAR(passed, 1000, 200);
+  EXPECT_EQ(filter.result()->form, "set");
+  for (int64_t i = 0; i < 100'000; ++i) ASSERT_EQ(LetsBy(filter.result()->condition, 19 * i), i % 2 == 0);
 }
 
 }  // namespace

@@ -33,10 +33,16 @@ TEST(TextConditions, ARegexRequiresItsLiterals) {
   EXPECT_EQ(VerdictOn(condition, "took 5 ms."), Verdict::Maybe());
   EXPECT_EQ(VerdictOn(condition, "timeout"), Verdict::Maybe());
   EXPECT_EQ(VerdictOn(condition, "took 5 s."), Verdict::Never());
-  for (const char* unknown : {"(?i)abc", "abc|.*", R"(\Qa|b\E)", R"(\x41bc)", "[[:alpha:]]"}) {
+  for (const char* unknown : {"a(?i)bc", "abc|.*", R"(\Qa|b\E)", R"(\x41bc)", "[[:alpha:]]"}) {
     EXPECT_EQ(RegexCondition(0, unknown).op(), Condition::Op::kUnknown) << unknown;
   }
   EXPECT_EQ(VerdictOn(RegexCondition(0, "caféé?s"), "cafés"), Verdict::Maybe());
+}
+
+TEST(TextConditions, ACaselessRegexRequiresItsLiteralsInAnyCase) {
+  const Condition condition = RegexCondition(0, "(?i)disk");
+  for (const char* match : {"a DISK", "diſk", "dis\u212a"}) EXPECT_EQ(VerdictOn(condition, match), Verdict::Maybe());
+  EXPECT_EQ(VerdictOn(condition, "desk"), Verdict::Never());
 }
 
 TEST(TextConditions, NoMatchOfARandomRegexIsRuledOut) {
