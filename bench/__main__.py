@@ -3,31 +3,27 @@
 import argparse
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from bench import measures, report, scans, tpch
-from bench.copies import CACHE, Copies
+from bench.copies import Copies
 from bench.engines import ENGINES
+from bench.options import workload_parser
 from bench.workload import QUERIES, Workload
 
 _MEASURES = ["load", "queries", "layers", "scaling", "first-query", "orders", "idle-filter", "memory", "tpch"]
 
 
 def _parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m bench", description=__doc__)
+    parser = workload_parser("python -m bench", __doc__, "results.json, needle.svg")
     add = parser.add_argument
     add("--rows", type=int, default=20_000_000, help="how many events (default: %(default)s)")
-    add("--seed", type=int, default=1, help="of the data; the queries' values are new each time")
-    add("--runs", type=int, default=7, help="timed runs, after two warm-ups (default: %(default)s)")
     add("--measures", nargs="+", choices=[*_MEASURES, "all"], default=["load", "queries"], help="default: load queries")
     add("--queries", nargs="+", choices=list(QUERIES), default=list(QUERIES), metavar="NAME", help="default: all 16")
     add("--engines", nargs="+", choices=list(ENGINES), default=list(ENGINES), help="default: all")
     add("--reload", nargs="*", choices=list(ENGINES), default=["lamella"], help="copies to remake (default: lamella)")
     add("--cache-files", action="store_true", help="read all engines' files into the system's cache before each query")
     add("--tpch-scale", type=float, default=1, help="default: %(default)s")
-    add("--cache", type=Path, default=CACHE, help="where the peers' copies are kept (default: %(default)s)")
-    add("--output", type=Path, default=Path("build/bench"), help="for results.json, needle.svg and Lamella's copies")
     options = parser.parse_args()
     if options.rows < 1000 or options.runs < 1:
         parser.error("--rows must be 1000 or more, and --runs 1 or more")

@@ -3,28 +3,24 @@
 import argparse
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import geometric_mean
 
 from bench import measures, report
-from bench.copies import CACHE, Copies, is_ours
+from bench.copies import Copies, is_ours
 from bench.logs import Logs
 from bench.logs.engines import ENGINES
+from bench.options import workload_parser
 
 _TITLES = {name: engine.title for name, engine in ENGINES.items()}
 
 
 def _parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m bench.logs", description=__doc__)
+    parser = workload_parser("python -m bench.logs", __doc__, "logs.json")
     add = parser.add_argument
     add("--rows", type=int, default=3_000_000, help="default: %(default)s")
-    add("--seed", type=int, default=1, help="of the data; the queries' values are new each time")
-    add("--runs", type=int, default=7, help="timed runs, after two warm-ups (default: %(default)s)")
     add("--queries", nargs="+", choices=list(Logs.queries), default=list(Logs.queries), metavar="NAME")
     add("--engines", nargs="+", choices=list(ENGINES), default=list(ENGINES), help="default: all")
     add("--reload", nargs="*", choices=list(ENGINES), default=[*filter(is_ours, ENGINES)], help="default: Lamella's")
-    add("--cache", type=Path, default=CACHE, help="where the peers' copies are kept (default: %(default)s)")
-    add("--output", type=Path, default=Path("build/bench"), help="for logs.json and Lamella's copies")
     options = parser.parse_args()
     if options.rows < 1000 or options.runs < 1:
         parser.error("--rows must be 1000 or more, and --runs 1 or more")

@@ -2,12 +2,12 @@
 
 import argparse
 import json
-from pathlib import Path
 from statistics import geometric_mean
 
 from bench import engines, measures, report
-from bench.copies import CACHE, Copies, is_ours
+from bench.copies import Copies, is_ours
 from bench.logs import engines as log_engines
+from bench.options import workload_parser
 from bench.shapes import FLIGHT_ENGINES, EventShapes, Flights, LogShapes
 
 _SETS = {
@@ -18,17 +18,13 @@ _SETS = {
 
 
 def _parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m bench.shapes", description=__doc__)
+    parser = workload_parser("python -m bench.shapes", __doc__, "shapes.json")
     add = parser.add_argument
     add("--rows", type=int, help="of events and logs (default: as in their own workloads)")
-    add("--seed", type=int, default=1, help="of the data; the queries' values are new each time")
-    add("--runs", type=int, default=7, help="timed runs, after two warm-ups (default: %(default)s)")
     add("--sets", nargs="+", choices=list(_SETS), default=list(_SETS), help="default: all")
     add("--queries", nargs="+", metavar="NAME", help="default: all")
     add("--engines", nargs="+", metavar="NAME", help="default: Lamella and every peer that a set has")
     add("--reload", nargs="*", metavar="NAME", default=["lamella"], help="copies to remake (default: lamella)")
-    add("--cache", type=Path, default=CACHE, help="where the peers' copies are kept (default: %(default)s)")
-    add("--output", type=Path, default=Path("build/bench"), help="for shapes.json and Lamella's copies")
     return parser.parse_args()
 
 

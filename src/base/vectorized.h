@@ -10,7 +10,7 @@ template <auto kLoops, class... Arguments>
 #endif
 
 /// Calls a function of plain loops, as compiled for the widest vectors that the processor has. The function must be
-/// `always_inline`. (With `target_clones`, Clang 14 leaves the inline functions that a clone calls undefined.)
+/// `always_inline`. (With `target_clones`, Clang leaves the inline functions that a clone calls undefined.)
 template <auto kLoops, class... Arguments>
 auto Vectorized(Arguments... arguments) {
 #ifdef __x86_64__
