@@ -18,6 +18,15 @@ constexpr uint64_t kLeastPlannedLimit = uint64_t{64} << 20;
 /// Under a limit lower than this, jobs may overdraw by the difference.
 constexpr uint64_t kLeastWorkingLimit = uint64_t{160} << 20;
 constexpr std::chrono::milliseconds kTurnPollInterval(2);
+/// If no job gives memory back for this long, those that hold it are taken to be idle.
+constexpr std::chrono::seconds kPatienceForTurn(5);
+
+// A quarter of the limit stays the host's. Its operators cannot be asked to shrink once they run, so a job that finds
+// no room may overdraw a little rather than fail.
+uint64_t MostTaken(uint64_t limit) { return limit - limit / 4; }
+uint64_t MostOverdrawn(uint64_t limit) {
+  return std::max(limit / 8, kLeastWorkingLimit - std::min(limit, kLeastWorkingLimit));
+}
 
 std::string InMebibytes(uint64_t bytes) { return std::to_string((bytes + (1 << 19)) >> 20) + " MiB"; }
 
@@ -72,6 +81,11 @@ struct MemoryAccount::State {
     return granted;
   }
 
+  void GiveBack(uint64_t bytes) {
+    taken -= bytes;
+    host->GiveBack(bytes);
+  }
+
   const std::shared_ptr<MemoryHost> host;
   MemoryCache cache;
   std::array<std::atomic<uint64_t>, kMemoryUses> bytes{};
@@ -79,6 +93,8 @@ struct MemoryAccount::State {
   /// What jobs hold with the host's consent, and without it.
   std::atomic<uint64_t> taken = 0;
   std::atomic<uint64_t> overdrawn = 0;
+  /// How often a job has given memory back.
+  std::atomic<uint64_t> returns = 0;
   /// What the merges and index builds of the process `upkeep_generation` hold.
   std::atomic<uint64_t> upkeep = 0;
   std::atomic<uint64_t> upkeep_generation = ProcessGeneration();
@@ -115,13 +131,14 @@ void Reservation::Shrink(uint64_t bytes) {
   if (bytes >= bytes_) return;
   MemoryAccount::State& state = *account_.state_;
   const uint64_t freed = bytes_ - bytes;
+  // First, or the job that takes these bytes next would count them a second time.
+  Count(bytes);
   const uint64_t repaid = std::min(freed, overdrawn_);
   overdrawn_ -= repaid;
   state.overdrawn -= repaid;
-  state.taken -= freed - repaid;
-  state.host->GiveBack(freed - repaid);
+  state.GiveBack(freed - repaid);
   state.host->NoteFreed(freed);
-  Count(bytes);
+  ++state.returns;
 }
 
 bool Reservation::TryResize(uint64_t bytes) {
@@ -132,22 +149,47 @@ bool Reservation::TryResize(uint64_t bytes) {
   return true;
 }
 
-void Reservation::Resize(uint64_t bytes, std::string_view what) {
+bool Reservation::Demand(uint64_t bytes) {
   Shrink(bytes);
-  if (bytes == bytes_) return;
+  if (bytes == bytes_) return true;
   MemoryAccount::State& state = *account_.state_;
   const uint64_t limit = account_.limit();
-  // A quarter of the limit stays the host's. Its operators cannot be asked to shrink once they run, so a job that finds
-  // no room may overdraw a little rather than fail.
-  const uint64_t most_overdrawn = std::max(limit / 8, kLeastWorkingLimit - std::min(limit, kLeastWorkingLimit));
   const uint64_t more = bytes - bytes_;
-  if (!state.Take(more, limit - limit / 4)) {
+  if (!state.Take(more, MostTaken(limit))) {
+    const uint64_t most_overdrawn = MostOverdrawn(limit);
     const uint64_t overdraft = std::min(more, most_overdrawn - std::min(most_overdrawn, state.overdrawn.load()));
-    if (overdraft < more && !state.Take(more - overdraft, limit - limit / 4)) account_.Refuse(what, bytes);
-    state.overdrawn += overdraft;
+    const uint64_t rest = more - overdraft;
+    if (rest > 0 && !state.Take(rest, MostTaken(limit))) return false;
+    if (!AddWithin(state.overdrawn, overdraft, most_overdrawn)) {
+      state.GiveBack(rest);
+      return false;
+    }
     overdrawn_ += overdraft;
   }
   Count(bytes);
+  return true;
+}
+
+void Reservation::Resize(uint64_t bytes, std::string_view what) {
+  if (!Demand(bytes)) account_.Refuse(what, bytes);
+}
+
+void Reservation::ResizeInTurn(uint64_t bytes, std::string_view what, const CancelCheck& check_cancel) {
+  using Clock = std::chrono::steady_clock;
+  Shrink(0);
+  const MemoryAccount::State& state = *account_.state_;
+  const bool could_fit = bytes <= MostTaken(account_.limit()) + MostOverdrawn(account_.limit());
+  uint64_t returns = state.returns;
+  for (auto deadline = Clock::now() + kPatienceForTurn;; std::this_thread::sleep_for(kTurnPollInterval)) {
+    const bool others_hold = state.taken + state.overdrawn > 0;
+    if (Demand(bytes)) return;
+    if (const uint64_t before = std::exchange(returns, state.returns); could_fit && before != returns) {
+      deadline = Clock::now() + kPatienceForTurn;
+    } else if (!could_fit || !others_hold || Clock::now() > deadline) {
+      account_.Refuse(what, bytes);
+    }
+    check_cancel();
+  }
 }
 
 struct UpkeepReservation::State {

@@ -59,8 +59,12 @@ class Reservation {
   /// For memory that the job could do without. False, with nothing changed, if the host has no room or all jobs
   /// together would hold more than half of the limit.
   bool TryResize(uint64_t bytes);
-  /// For memory that the job must have. Throws OutOfMemory, naming `what`, as in "a merge of table t".
+  /// For memory that the job must have. False, with nothing changed, if there is no room even so.
+  bool Demand(uint64_t bytes);
+  /// The same, but it throws OutOfMemory, naming `what`, as in "a merge of table t".
   void Resize(uint64_t bytes, std::string_view what);
+  /// The same for a job that uses none of its memory now. It gives that up, and waits while other jobs make way.
+  void ResizeInTurn(uint64_t bytes, std::string_view what, const CancelCheck& check_cancel);
 
  private:
   friend class UpkeepReservation;

@@ -193,23 +193,29 @@ struct Inserter::State {
   }
 
   /// Reserves the memory to buffer so many more rows, and to write the buffer. If that is not to be had, it writes the
-  /// buffer now, and goes on with a small one.
+  /// buffer now, and goes on with a small one, after other jobs if need be.
   void MakeRoom(size_t rows, size_t bytes) {
     bytes += rows * SortBytesPerRow();
-    if (buffered_bytes + bytes <= reserved_buffer_bytes) return;
-    const auto reserve = [&](size_t buffer_bytes, bool is_needed) {
+    const auto total_for = [&](size_t buffer_bytes) {
       const double growth = static_cast<double>(buffer_bytes) / static_cast<double>(buffered_bytes + bytes);
       const auto all_rows = static_cast<size_t>(static_cast<double>(buffer.front().size() + rows) * growth);
-      const uint64_t total = buffer_bytes + BytesToWrite(all_rows, buffer_bytes - all_rows * SortBytesPerRow());
-      if (is_needed) reserved.Resize(total, "an insert into " + table->name);
-      if (!reserved.TryResize(total)) return false;
-      reserved_buffer_bytes = buffer_bytes;
-      return true;
+      return buffer_bytes + BytesToWrite(all_rows, buffer_bytes - all_rows * SortBytesPerRow());
     };
     const size_t wanted = buffered_bytes + bytes;
-    if (reserve(std::max(wanted, std::min(wanted + wanted / 4, options.buffer_bytes)), false)) return;
+    if (wanted <= reserved_buffer_bytes) return;
+    const size_t roomy = std::max(wanted, std::min(wanted + wanted / 4, options.buffer_bytes));
+    if (reserved.TryResize(total_for(roomy))) {
+      reserved_buffer_bytes = roomy;
+      return;
+    }
     if (buffered_bytes >= kLeastFlushBytes) Flush();
-    if (buffered_bytes + bytes > reserved_buffer_bytes) reserve(buffered_bytes + bytes, true);
+    if (buffered_bytes + bytes <= reserved_buffer_bytes) return;
+    if (!reserved.Demand(total_for(buffered_bytes + bytes))) {
+      Flush();
+      buffer = slots.EmptyBatch();
+      reserved.ResizeInTurn(total_for(bytes), "an insert into " + table->name, io.check_cancel);
+    }
+    reserved_buffer_bytes = buffered_bytes + bytes;
   }
 
   size_t SortBytesPerRow() const {

@@ -141,13 +141,15 @@ def test_final_and_merges_compare_more_keys_than_fit(database, order):
 
 
 @pytest.mark.disk_only
-def test_inserts_at_once_share_the_limit(database):
+@pytest.mark.parametrize("inserts", [6, 16])
+def test_inserts_at_once_share_the_limit(database, inserts):
     insert = "INSERT INTO t SELECT i, repeat('x', 1000) || i FROM range(20_000) t(i)"
     with connect(database, {"memory_limit": "200MiB"}, background=False) as con:
         con.execute(f"CREATE TABLE t (k BIGINT, s VARCHAR CODEC(LZ4)) ENGINE = MergeTree ORDER BY k {FORCED}")
-        with ThreadPoolExecutor(6) as pool:
-            list(pool.map(lambda cursor: cursor.execute(f"USE lamella; {insert}"), [con.cursor() for _ in range(6)]))
-        assert value(con, "SELECT count(*) FROM t") == 120_000
+        with ThreadPoolExecutor(inserts) as pool:
+            cursors = [con.cursor() for _ in range(inserts)]
+            list(pool.map(lambda cursor: cursor.execute(f"USE lamella; {insert}"), cursors))
+        assert value(con, "SELECT count(*) FROM t") == 20_000 * inserts
         assert 20 * MIB < peak(con, "inserts") <= 175 * MIB
         assert held(con, "inserts") == 0
 
