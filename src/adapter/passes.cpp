@@ -2,6 +2,7 @@
 
 #include "adapter/cluster/cluster.h"
 #include "adapter/errors.h"
+#include "adapter/groups/array_aggregate.h"
 #include "adapter/groups/partial_aggregates.h"
 #include "adapter/optimizer/join_filters.h"
 #include "adapter/optimizer/key_collector.h"
@@ -59,6 +60,8 @@ void AfterOptimizing(OptimizerExtensionInput& input, unique_ptr<LogicalOperator>
     Distribute(input.optimizer, plan);
     // A scan may stop early only if no filter stayed above it, which is known by now.
     AddScanHints(plan);
+    // A GROUP BY of many ids gets an operator of ours, which no pass above could send to a worker.
+    AggregateInArrays(input.context, plan);
     // Last, because it puts an operator directly above a scan, and no pass above would see through that.
     AddWaits(plan);
   });

@@ -36,4 +36,7 @@ int NamelessFileFlags();
 /// A path that linkat(2) can follow to the open file.
 std::string PathOfDescriptor(int descriptor);
 
+/// A hint for memory that will be used all over and in no order, which then takes fewer faults and address look-ups.
+void PreferLargePages(void* memory, size_t bytes);
+
 }  // namespace lamella

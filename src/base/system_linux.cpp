@@ -2,9 +2,11 @@
 #include <linux/futex.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
+#include <memory>
 
 #include <cerrno>
 
@@ -44,5 +46,11 @@ void StartReading(int descriptor, uint64_t offset, uint64_t size) {
 int NamelessFileFlags() { return O_WRONLY | O_TMPFILE; }
 
 std::string PathOfDescriptor(int descriptor) { return "/proc/self/fd/" + std::to_string(descriptor); }
+
+void PreferLargePages(void* memory, size_t bytes) {
+  constexpr size_t kLargePageBytes = size_t{2} << 20;
+  if (std::align(kLargePageBytes, kLargePageBytes, memory, bytes) == nullptr) return;
+  ::madvise(memory, bytes - bytes % kLargePageBytes, MADV_HUGEPAGE);
+}
 
 }  // namespace lamella

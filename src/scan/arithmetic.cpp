@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "base/hash.h"
 #include "base/vectorized.h"
 
 namespace lamella {
@@ -26,6 +27,18 @@ template <class Operator>
   for (size_t row = 0; row < rows; ++row) out[row] = apply(left[row], right[row]);
 }
 
+/// Multiplying by the reciprocal gives the quotient or one less, several times faster than dividing.
+[[gnu::always_inline]] inline void FindRemainders(const int64_t* numbers, uint64_t divisor, size_t rows,
+                                                  int64_t* __restrict out) {
+  const uint64_t reciprocal = UINT64_MAX / divisor;
+  for (size_t row = 0; row < rows; ++row) {
+    const auto magnitude = static_cast<uint64_t>(std::abs(numbers[row]));
+    const uint64_t rest = magnitude - ScaleHash(magnitude, reciprocal) * divisor;
+    const auto remainder = static_cast<int64_t>(std::min(rest, rest - divisor));
+    out[row] = numbers[row] < 0 ? -remainder : remainder;
+  }
+}
+
 [[gnu::always_inline]] inline void RunStep(Op op, const int64_t* left, const int64_t* right, size_t rows,
                                            int64_t* out) {
   // Magnitudes are below 2^62, so the sign of a difference tells the order, and that vectorizes on any processor.
@@ -39,6 +52,8 @@ template <class Operator>
       return Combine(left, right, rows, out, std::minus());
     case Op::kMultiply:
       return Combine(left, right, rows, out, std::multiplies());
+    case Op::kRemainder:
+      return FindRemainders(left, right[0], rows, out);
     case Op::kLess:
       return Combine(left, right, rows, out, is_less);
     case Op::kLessOrEqual:
@@ -70,6 +85,8 @@ bool Arithmetic::IsWithinLimits(std::span<const Column* const> inputs) const {
       magnitude = MagnitudeOf(inputs[step.number]->numbers());
     } else if (step.op == Op::kConstant) {
       magnitude = std::abs(static_cast<double>(step.number));
+    } else if (step.op == Op::kRemainder) {
+      magnitude = magnitudes[step.right];
     } else if (step.op <= Op::kMultiply) {
       const double left = magnitudes[step.left];
       const double right = magnitudes[step.right];

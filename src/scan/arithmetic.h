@@ -9,17 +9,29 @@ namespace lamella {
 /// At least the greatest magnitude among `numbers`, and less than twice that plus two.
 double MagnitudeOf(std::span<const int64_t> numbers);
 
-/// Sums, products and comparisons of integers, computed without a test for overflow in each row. It first works out
-/// from the magnitudes of its inputs that none can happen, and otherwise leaves the rows to a slower way. One thread's.
+/// Sums, products, remainders and comparisons of integers, computed without a test for overflow in each row. It first
+/// works out from the magnitudes of its inputs that none can happen, and otherwise leaves the rows to a slower way. One
+/// thread's.
 class Arithmetic {
  public:
   struct Step {
-    enum class Op : uint8_t { kInput, kConstant, kAdd, kSubtract, kMultiply, kLess, kLessOrEqual, kEqual, kNotEqual };
+    enum class Op : uint8_t {
+      kInput,
+      kConstant,
+      kAdd,
+      kSubtract,
+      kMultiply,
+      kRemainder,
+      kLess,
+      kLessOrEqual,
+      kEqual,
+      kNotEqual
+    };
 
     Op op = Op::kConstant;
     /// The constant, or the position of the input.
     int64_t number = 0;
-    /// Earlier steps.
+    /// Earlier steps. The right one of a remainder is a positive constant.
     size_t left = 0;
     size_t right = 0;
     /// The greatest magnitude that the result's type holds.

@@ -122,7 +122,7 @@ Lines ExplainActions(const ScanRequest& request, const ScanRun* run) {
     lines.push_back("Final order: " + Joined(order));
   }
   if (!request.plan.above.empty()) lines.push_back("Above the scan: " + DescribeConjuncts(request, request.plan.above));
-  if (request.top_n) {
+  if (request.ranks_rows()) {
     std::vector<std::string> keys;
     for (const TopN::Key& key : request.top_n->keys) {
       keys.push_back(NamesOf(request, {key.column}).front() + (key.order.descending ? " DESC" : ""));

@@ -37,11 +37,11 @@ ReadAhead::ReadAhead(TableScan& scan) : scan_(scan) {
   const ScanRequest& request = scan.request();
   const Store& store = scan.table().parts.front().part->store();
   is_remote_ = store.is_remote();
-  if (is_remote_ || request.top_n || 2 * scan.tasks().size() < scan.pruning().total.granules) store_ = &store;
+  if (is_remote_ || request.ranks_rows() || 2 * scan.tasks().size() < scan.pruning().total.granules) store_ = &store;
   if (!is_remote_) return;
   std::set<ColumnId> columns;
   for (const Step& step : request.plan.steps) columns.insert(step.new_columns.begin(), step.new_columns.end());
-  if (request.top_n) {
+  if (request.ranks_rows()) {
     for (const TopN::Key& key : request.top_n->keys) columns.insert(key.column);
   }
   tested_ = RefsOf(*request.table->schema, columns);
@@ -70,7 +70,7 @@ void ReadAhead::BeforeGranule(uint32_t task, uint32_t morsel_end, Place& place) 
       bytes_ahead_ -= stretch.bytes;
     }
     // A Top-N's bound tightens with each granule, and usually rules out the next.
-    if (pays && !scan_.request().top_n && StartStretches(stretch.end, morsel_end) == morsel_end) {
+    if (pays && !scan_.request().ranks_rows() && StartStretches(stretch.end, morsel_end) == morsel_end) {
       frontier_ = StartStretches(std::max(frontier_, scan_.FirstUnclaimedTask()), scan_.tasks().size());
     }
     lock.unlock();
@@ -96,13 +96,13 @@ ReadAhead::Stretch ReadAhead::Plan(uint32_t begin) const {
   const bool outputs_are_likely = request.plan.steps.empty() || tasks.size() <= kFewGranules || first.whole ||
                                   first.sectors != kAllSectors ||
                                   (seen < kFewGranules ? !is_remote_ || is_picked : 4 * granules_output_ > seen);
-  Stretch stretch{.begin = begin, .end = begin + 1, .has_outputs = outputs_are_likely && !request.top_n};
+  Stretch stretch{.begin = begin, .end = begin + 1, .has_outputs = outputs_are_likely && !request.ranks_rows()};
   const uint64_t granule_bytes =
       is_remote_ ? BytesOfGranule(scan_.table().parts[first.part].part->info(),
                                   (stretch.has_outputs ? all_ : tested_).size(), scan_.table().schema->columns.size())
                  : 0;
   // Stretches start short, so that decoding starts soon, and so that a LIMIT which is met early wastes little.
-  const uint64_t longest = std::min(request.limit ? seen : std::max<uint64_t>(kFewGranules, begin),
+  const uint64_t longest = std::min(request.may_stop_early() ? seen : std::max<uint64_t>(kFewGranules, begin),
                                     store_->memory().Share(4 * kMemoryShares) / std::max<uint64_t>(granule_bytes, 1));
   const uint32_t morsel_end = scan_.EndOfMorselWith(begin);
   while (stretch.end < morsel_end && stretch.end - begin < longest && tasks[stretch.end].part == first.part &&
@@ -115,8 +115,9 @@ ReadAhead::Stretch ReadAhead::Plan(uint32_t begin) const {
 
 uint32_t ReadAhead::StartStretches(uint32_t begin, uint32_t end) {
   const uint64_t seen = granules_seen_;
-  const uint64_t reach = std::min(scan_.request().limit ? seen : std::max<uint64_t>(ThreadsOf(Executor::kIo), 2 * seen),
-                                  kGranulesAheadOfEachWorker * scan_.useful_threads());
+  const uint64_t reach =
+      std::min(scan_.request().may_stop_early() ? seen : std::max<uint64_t>(ThreadsOf(Executor::kIo), 2 * seen),
+               kGranulesAheadOfEachWorker * scan_.useful_threads());
   while (begin < end) {
     if (const auto found = ahead_.find(begin); found != ahead_.end()) {
       begin = found->second.stretch.end;
@@ -169,7 +170,7 @@ void ReadAhead::AskDiskFor(GranuleTask task, bool tested, bool outputs) {
   }
   for (size_t i = 0; outputs && i < request.outputs.size(); ++i) {
     part.ReadAhead(request.table->schema->RefOf(request.outputs[i]), task.granule,
-                   task.whole && !request.top_n ? kAllSectors : 0, scan_.io());
+                   task.whole && !request.ranks_rows() ? kAllSectors : 0, scan_.io());
   }
 }
 

@@ -40,6 +40,7 @@ struct TopN {
     SortOrder order;
   };
 
+  /// None for a LIMIT without an order, whose reader stops when it has enough.
   std::vector<Key> keys;
   /// False if the query orders by more than `keys`, so that a tie may still win.
   bool complete = true;
@@ -55,10 +56,8 @@ struct ScanRequest {
   PrewherePlan plan;
   PruneOptions prune;
 
-  // The next two let the scan give fewer rows than match. They may be set only if no conjunct stays above the scan.
+  /// Only if no conjunct stays above the scan.
   std::optional<TopN> top_n;
-  /// The reader will stop after this many rows.
-  std::optional<uint64_t> limit;
   /// If any, the scan gives these groups of its rows, and `outputs` are the stored columns that they are made of.
   std::vector<GroupColumn> groups;
 
@@ -68,6 +67,10 @@ struct ScanRequest {
     std::shared_ptr<const ScanRequest> dimension;
   };
   std::vector<Prerun> preruns;
+
+  /// Whether the rows must beat a bound that tightens.
+  bool ranks_rows() const { return top_n && !top_n->keys.empty(); }
+  bool may_stop_early() const { return top_n && top_n->keys.empty(); }
 
   /// Of the columns that the scan gives.
   std::vector<Kind> OutputKinds() const {

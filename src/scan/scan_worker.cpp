@@ -37,8 +37,8 @@ size_t ScanWorker::Next() {
   batch_rows_ = 0;
   if (aggregator_) return NextGroups();
   uint32_t wanted = kBatchRows;
-  if (request_.limit && total_rows_ < *request_.limit)
-    wanted = std::min<uint64_t>(wanted, *request_.limit - total_rows_);
+  if (request_.may_stop_early() && total_rows_ < request_.top_n->limit)
+    wanted = std::min<uint64_t>(wanted, request_.top_n->limit - total_rows_);
   for (size_t held_bytes = 0; batch_rows_ < wanted && held_bytes < kFullBatchBytes;) {
     if (emitted_ < selection_.size()) {
       const uint32_t first_row = batch_rows_;
@@ -90,7 +90,7 @@ bool ScanWorker::Advance() {
 
 void ScanWorker::FilterGranule(uint32_t task) {
   TopRows* top = scan_.top_rows();
-  if (scan_.IsPrunedLate(task) || (top != nullptr && !top->MayWin(task))) return;
+  if (scan_.IsRuledOut(task)) return;
   const GranuleTask granule = scan_.tasks()[task];
   reader_.Open(granule);
   reader_.SelectLive(selection_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "encoding/kernels/kernels.h"
 #include "plan/runtime_filter.h"
 
 namespace lamella {
@@ -77,9 +78,8 @@ void StepRunner::RunWritten(size_t index, GranuleReader& reader, Selection& sele
   const Column& values = reader.Values(conjunct.residual->column(), selection);
   const auto* set = test.As<NumberSet>();
   if (set != nullptr && set->ranges().size() == 1 && !test.negated() && !values.may_have_nulls()) {
-    selection.KeepIf([numbers = values.numbers().data(), range = set->ranges().front()](uint32_t at, uint32_t) {
-      return Distance(range.low, numbers[at]) <= Distance(range.low, range.high);
-    });
+    const auto [low, high] = set->ranges().front();
+    selection.Narrow(kernels::SelectDecoded(values.numbers().data(), selection.rows(), low, high, selection.list()));
   } else {
     selection.KeepIf([&](uint32_t at, uint32_t) { return test.PassesRow(values, at); });
   }

@@ -52,7 +52,7 @@ TableScan::TableScan(std::shared_ptr<const ScanRequest> request, size_t threads,
   }
   if (request_->prune.use_point_index) NarrowToSectors(*table_, condition, tasks_, io_);
   if (request_->final && !tasks_.empty()) ResolveReplacedRows(condition);
-  if (request_->top_n) {
+  if (request_->ranks_rows()) {
     GranuleReader reader(*request_, *table_, io_);
     top_rows_ = std::make_unique<TopRows>(*request_, *request_->top_n, tasks_, reader);
   }
@@ -67,7 +67,8 @@ TableScan::TableScan(std::shared_ptr<const ScanRequest> request, size_t threads,
   // A Top-N reads the most promising granules first, and hands them out singly: the rows that they give raise the bar
   // that the other granules must meet, and most of those are then never read.
   if (!top_rows_) morsel_size_ = std::clamp<size_t>(tasks_.size() / (4 * threads), 1, kLargestMorsel);
-  const bool is_small = tasks_.size() <= kGranulesForOneThread || (request_->limit && request_->conjuncts.empty());
+  const bool is_small =
+      tasks_.size() <= kGranulesForOneThread || (request_->may_stop_early() && request_->conjuncts.empty());
   if (!top_rows_ && (is_small || threads == 1)) morsel_size_ = kLargestMorsel;
   morsels_ = static_cast<uint32_t>((tasks_.size() + morsel_size_ - 1) / morsel_size_);
   useful_threads_ = is_small ? 1 : std::min<size_t>(threads, morsels_);
@@ -175,8 +176,12 @@ std::shared_ptr<ReadAhead> TableScan::ShareReadAhead() {
   return shared;
 }
 
+bool TableScan::IsRuledOut(uint32_t task) {
+  return pruned_late_[task].load(std::memory_order_relaxed) || (top_rows_ && !top_rows_->MayWin(task));
+}
+
 bool TableScan::WillRead(uint32_t task) {
-  if (IsPrunedLate(task) || (top_rows_ && !top_rows_->MayWin(task))) return false;
+  if (IsRuledOut(task)) return false;
   const GranuleTask granule = tasks_[task];
   if (!granule.whole || request_->groups.empty()) return true;
   const HeldPart part(*table_->parts[granule.part].part, io_);

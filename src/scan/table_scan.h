@@ -60,8 +60,8 @@ class TableScan final : public ScanRun {
   bool EndMorsel() { return ++ended_morsels_ == morsels_; }
   /// Null unless the request has a Top-N.
   TopRows* top_rows() { return top_rows_.get(); }
-  /// Whether a join filter that arrived after the start rules the task out.
-  bool IsPrunedLate(size_t task) const { return pruned_late_[task].load(std::memory_order_relaxed); }
+  /// Whether what was learned since the start, from a late join filter or a Top-N's bound, rules the task out.
+  bool IsRuledOut(uint32_t task);
   /// A guess, for fetching ahead: false if the task is ruled out by now, or its metadata is likely to answer for it.
   bool WillRead(uint32_t task);
   /// For each of the request's groups' columns, the key that stands for all rows, if a join filter has made one do.

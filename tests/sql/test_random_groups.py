@@ -17,6 +17,7 @@ COLUMNS = {
     "tiny": "(h % 5)::TINYINT - 2",
     "small": "(h % 300)::SMALLINT",
     "run": "(i // 700)::INTEGER",
+    "id": "(h % 6000)::INTEGER - 2000",
     "wide": "(h % 4000000000)::BIGINT - 2000000000",
     "huge": "if(h % 50 = 0, 9223372036854775807 - i, (h % 9)::BIGINT)",
     "unsigned": "(18446744073709551615 - h % 4)::UBIGINT",
@@ -35,7 +36,7 @@ COLUMNS = {
     "m": "MAP {'k': (h % 7)::VARCHAR}",
 }
 TIMES = ["ts", "ts", "odd_ts", "tz", "day"]
-INTEGERS = ["tiny", "small", "run", "wide", "huge", "m['k']::INTEGER"]
+INTEGERS = ["tiny", "small", "run", "id", "wide", "huge", "m['k']::INTEGER"]
 
 
 class Aggregates:
@@ -77,6 +78,7 @@ class Aggregates:
         return self.pick(
             [
                 *[self.pick(list(COLUMNS))] * 4,
+                "id",
                 f"date_trunc('{unit}', {time})",
                 f"date_part('{unit}', {time})",
                 f"{time}::DATE",
@@ -193,3 +195,22 @@ def test_aggregates_give_what_duckdb_gives(con, seed):
         plan = explained(con, "actions = 1 " + query.replace("{t}", "t"))
         grouped += any(line.startswith(("Groups by:", "Aggregates:")) for line in plan)
     assert grouped > 30
+
+
+@pytest.mark.disk_only
+@pytest.mark.parametrize("keys", ["id", "id, side", "day, side", "unsigned", "price"])
+def test_many_integer_keys_index_an_array(con, keys):
+    con.execute(
+        "CREATE TEMP TABLE reference AS SELECT nullif((hash(i) % 9000)::INTEGER - 3000, 7) AS id, "
+        "nullif(i % 3, 2) AS side, DATE '1960-01-01' + id AS day, (id + 3000)::UINTEGER + 4000000000 AS unsigned, "
+        "(id / 100)::DECIMAL(9, 2) AS price, if(i % 4 = 0, NULL, i * 200000000000000) AS v FROM range(40000) r(i);"
+        "CREATE TABLE t ENGINE = MergeTree ORDER BY v AS FROM reference"
+    )
+    measures = ", count(*), count(v), sum(v), min(v), max(v / 8), avg(v % 8), bool_or(v % 7 = 0)"
+    for results, condition in [("", "true"), (measures, "true"), (measures, f"{keys.split(',')[0]} IS NOT NULL")]:
+        query = f"SELECT {keys} {results} FROM {{}} WHERE {condition} GROUP BY {keys}"
+        assert any("ARRAY_AGGREGATE" in line for line in explained(con, "actions = 1 " + query.format("t")))
+        is_same = outcome(con, query.format("t")) == outcome(con, query.format("reference"))
+        assert is_same
+    con.execute("SET memory_limit = '4MB'")
+    assert not any("ARRAY_AGGREGATE" in line for line in explained(con, "actions = 1 " + query.format("t")))

@@ -72,6 +72,12 @@ class StepWriter {
     const LogicalType& type = call.GetReturnType();
     const LogicalType& left = call.GetChildren()[0]->GetReturnType();
     const LogicalType& right = call.GetChildren()[1]->GetReturnType();
+    if (name == "%" && type.IsIntegral() && IsSignedNumber(type)) {
+      const std::optional<size_t> dividend = Add(*call.GetChildren()[0]);
+      const std::optional<size_t> divisor = Add(*call.GetChildren()[1]);
+      if (!divisor || steps[*divisor].op != Op::kConstant || steps[*divisor].number <= 0) return std::nullopt;
+      return Push(Op::kRemainder, dividend, divisor, type);
+    }
     if (!IsOneOf(name, {"+", "-", "*"}) || !IsSignedNumber(type) || !IsSignedNumber(left) || !IsSignedNumber(right))
       return std::nullopt;
     const bool keeps_scale = name == "*" ? ScaleOf(type) == ScaleOf(left) + ScaleOf(right)

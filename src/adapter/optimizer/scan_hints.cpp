@@ -28,8 +28,8 @@ void OfferLimit(const LogicalLimit& limit, ScanBindData& scan) {
   const LimitNodeType offset = limit.offset_val.Type();
   if (limit.limit_val.Type() != LimitNodeType::CONSTANT_VALUE) return;
   if (offset != LimitNodeType::UNSET && offset != LimitNodeType::CONSTANT_VALUE) return;
-  scan.request->limit =
-      limit.limit_val.GetConstantValue() + (offset == LimitNodeType::UNSET ? 0 : limit.offset_val.GetConstantValue());
+  const uint64_t skipped = offset == LimitNodeType::UNSET ? 0 : limit.offset_val.GetConstantValue();
+  scan.request->top_n = lamella::TopN{.limit = limit.limit_val.GetConstantValue() + skipped};
 }
 
 }  // namespace

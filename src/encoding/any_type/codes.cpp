@@ -39,6 +39,12 @@ void CodeSet::Add(uint32_t code) {
   greatest_ = std::max(greatest_, code);
 }
 
+std::optional<uint32_t> CodeSet::OnlyMissing() const {
+  if (count_ + 1 != entries_) return std::nullopt;
+  const auto word = std::ranges::find_if(words_, [](uint64_t bits) { return bits != UINT64_MAX; });
+  return (word - words_.begin()) * 64 + std::countr_one(*word);
+}
+
 void CodeSet::Filter(const PackedBits& codes, Selection& selection) const {
   if (is_full()) return;
   if (count_ == 0 || least_ > codes.mask()) {
@@ -46,6 +52,9 @@ void CodeSet::Filter(const PackedBits& codes, Selection& selection) const {
   } else if (greatest_ - least_ + 1 == count_) {
     const uint64_t high = std::min<uint64_t>(greatest_, codes.mask());
     selection.Narrow(kernels::SelectRange(codes, selection.rows(), least_, high, false, selection.list()));
+  } else if (const std::optional<uint32_t> excluded = OnlyMissing()) {
+    if (*excluded > codes.mask()) return;
+    selection.Narrow(kernels::SelectRange(codes, selection.rows(), *excluded, *excluded, true, selection.list()));
   } else {
     selection.Narrow(kernels::SelectInBitmap(codes, selection.rows(), words_, 0, selection.list()));
   }

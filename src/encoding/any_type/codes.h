@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +30,9 @@ class CodeSet {
   void Filter(const PackedBits& codes, Selection& selection) const;
 
  private:
+  /// Set if the set lacks just one entry, as it does for `!=`.
+  std::optional<uint32_t> OnlyMissing() const;
+
   size_t entries_;
   std::vector<uint64_t> words_;
   size_t count_ = 0;

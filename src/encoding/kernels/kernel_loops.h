@@ -242,6 +242,33 @@ inline uint32_t SelectRangeLoop(const PackedBits& values, Rows rows, uint64_t lo
   return static_cast<uint32_t>(end - out);
 }
 
+inline uint32_t SelectDecodedLoop(const uint64_t* numbers, Rows rows, uint64_t low, uint64_t span, uint32_t* out) {
+  uint32_t* end = out;
+  uint32_t i = 0;
+#if LAMELLA_VECTORS
+  const Words d;
+  const hn::Repartition<uint64_t, Words> wide;
+  const auto failing = [&](uint32_t at) HWY_ATTR {
+    uint8_t mask[8] = {};
+    hn::StoreMaskBits(wide, hn::LoadU(wide, numbers + at) - hn::Set(wide, low) > hn::Set(wide, span), mask);
+    return uint32_t{mask[0]};
+  };
+  for (; i + kLanes <= rows.count; i += kLanes) {
+    const uint32_t passing = ~(failing(i) | failing(i + kLanes / 2) << (kLanes / 2)) % (1U << kLanes);
+    const WordVector lanes = hn::Load(d, kSetLanes[passing].data());
+    hn::StoreU(rows.is_run() ? lanes + hn::Set(d, rows.first + i)
+                             : hn::TableLookupLanes(hn::LoadU(d, rows.list + i), hn::IndicesFromVec(d, lanes)),
+               d, end);
+    end += hwy::PopCount(passing);
+  }
+#endif
+  for (; i < rows.count; ++i) {
+    *end = rows[i];
+    end += numbers[i] - low <= span ? 1 : 0;
+  }
+  return static_cast<uint32_t>(end - out);
+}
+
 inline uint32_t SelectInBitmapLoop(const PackedBits& values, Rows rows, std::span<const uint64_t> bitmap,
                                    uint32_t shift, uint32_t* out) {
   const auto last_bit = static_cast<uint32_t>(bitmap.size() * 64 - 1);

@@ -17,6 +17,7 @@ namespace lamella::kernels {
 HWY_EXPORT(UnpackLoop);
 HWY_EXPORT(UnpackScaledLoop);
 HWY_EXPORT(SelectRangeLoop);
+HWY_EXPORT(SelectDecodedLoop);
 HWY_EXPORT(SelectInBitmapLoop);
 HWY_EXPORT(ExpandNibblesLoop);
 HWY_EXPORT(FindLoop);
@@ -30,6 +31,12 @@ void UnpackScaled(const PackedBits& values, Rows rows, uint64_t base, uint64_t s
 
 uint32_t SelectRange(const PackedBits& values, Rows rows, uint64_t low, uint64_t high, bool outside, uint32_t* out) {
   return HWY_DYNAMIC_DISPATCH(SelectRangeLoop)(values, rows, low, high, outside, out);
+}
+
+uint32_t SelectDecoded(const int64_t* numbers, Rows rows, int64_t low, int64_t high, uint32_t* out) {
+  const auto first = static_cast<uint64_t>(low);
+  return HWY_DYNAMIC_DISPATCH(SelectDecodedLoop)(reinterpret_cast<const uint64_t*>(numbers), rows, first,
+                                                 static_cast<uint64_t>(high) - first, out);
 }
 
 uint32_t SelectInBitmap(const PackedBits& values, Rows rows, std::span<const uint64_t> bitmap, int32_t shift,

@@ -19,6 +19,8 @@ void UnpackScaled(const PackedBits& values, Rows rows, uint64_t base, uint64_t s
 
 /// Passes values from `low` to `high`, both within the width, or with `outside` all others.
 uint32_t SelectRange(const PackedBits& values, Rows rows, uint64_t low, uint64_t high, bool outside, uint32_t* out);
+/// Passes `rows[i]` where `numbers[i]` is from `low` to `high`.
+uint32_t SelectDecoded(const int64_t* numbers, Rows rows, int64_t low, int64_t high, uint32_t* out);
 /// Passes where bit `value + shift` exists and is set. The values, the shift and the count of bits are below 2^30.
 uint32_t SelectInBitmap(const PackedBits& values, Rows rows, std::span<const uint64_t> bitmap, int32_t shift,
                         uint32_t* out);

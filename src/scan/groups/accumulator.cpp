@@ -14,12 +14,11 @@ constexpr double kLargestSum = 9e17;
 
 /// Folds each number into the result of its group.
 template <class Result, class Fold>
-[[gnu::always_inline]] inline void FoldInto(Result* __restrict results, std::span<const int64_t> numbers,
+[[gnu::always_inline]] inline void FoldInto(std::span<Result> results, std::span<const int64_t> numbers,
                                             RowGroups groups, Result start, const Fold& fold, const auto& merge) {
   if (groups.each != nullptr) {
-    for (size_t row = 0; row < numbers.size(); ++row)
-      results[groups.each[row]] = fold(results[groups.each[row]], numbers[row]);
-    return;
+    return UpdateEach(results, {groups.each, numbers.size()},
+                      [&](Result& result, size_t row) { result = fold(result, numbers[row]); });
   }
   // Several lanes, so that each step need not wait for the one before.
   constexpr size_t kLanes = 16;
@@ -34,7 +33,7 @@ template <class Result, class Fold>
 }
 
 [[gnu::always_inline]] inline void FoldIntegers(GroupColumn::Role role, std::span<const int64_t> numbers,
-                                                RowGroups groups, int64_t* results) {
+                                                RowGroups groups, std::span<int64_t> results) {
   const auto least = [](int64_t left, int64_t right) { return std::min(left, right); };
   const auto greatest = [](int64_t left, int64_t right) { return std::max(left, right); };
   if (role == GroupColumn::Role::kMin) {
@@ -46,7 +45,8 @@ template <class Result, class Fold>
   }
 }
 
-[[gnu::always_inline]] inline void SumFloats(std::span<const int64_t> ordinals, RowGroups groups, double* sums) {
+[[gnu::always_inline]] inline void SumFloats(std::span<const int64_t> ordinals, RowGroups groups,
+                                             std::span<double> sums) {
   FoldInto(
       sums, ordinals, groups, 0.0, [](double sum, int64_t ordinal) { return sum + FloatOfOrdinal(ordinal); },
       std::plus());
@@ -128,8 +128,9 @@ void Accumulator::AddString(std::string_view text, uint32_t group) {
 }
 
 void Accumulator::AddNumbers(std::span<const int64_t> numbers, RowGroups groups) {
-  if (role_ == Role::kSum && kind_ == Kind::kFloat) return Vectorized<SumFloats>(numbers, groups, float_sums_.data());
-  Vectorized<FoldIntegers>(role_, numbers, groups, numbers_.data());
+  if (role_ == Role::kSum && kind_ == Kind::kFloat)
+    return Vectorized<SumFloats>(numbers, groups, std::span(float_sums_));
+  Vectorized<FoldIntegers>(role_, numbers, groups, std::span(numbers_));
 }
 
 void Accumulator::Add(const Column& values, RowGroups groups) {
@@ -165,7 +166,7 @@ void Accumulator::Merge(uint32_t from, uint32_t into) {
   if (const std::optional<std::string>& text = strings_.empty() ? std::nullopt : strings_[from]) AddString(*text, into);
 }
 
-void Accumulator::AppendResults(std::span<const uint32_t> groups, std::span<const int64_t> rows, Column& out) const {
+void Accumulator::AppendResults(std::span<const uint32_t> groups, std::span<const uint32_t> rows, Column& out) const {
   for (const uint32_t group : groups) {
     const int64_t values = rows[group] - (nulls_.empty() ? 0 : nulls_[group]);
     if (role_ == Role::kCount) {

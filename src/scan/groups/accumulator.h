@@ -17,6 +17,21 @@ struct RowGroups {
   uint32_t only = 0;
 };
 
+/// Calls `update(results[groups[row]], row)` for each row.
+template <class Result, class Update>
+[[gnu::always_inline]] inline void UpdateEach(std::span<Result> results, std::span<const uint32_t> groups,
+                                              const Update& update) {
+  // Results that do not fit the processor's cache are fetched some rows ahead.
+  constexpr size_t kCachedBytes = size_t{512} << 10;
+  constexpr size_t kRowsAhead = 48;
+  size_t row = 0;
+  for (; results.size_bytes() > kCachedBytes && row + kRowsAhead < groups.size(); ++row) {
+    __builtin_prefetch(&results[groups[row + kRowsAhead]], 1);
+    update(results[groups[row]], row);
+  }
+  for (; row < groups.size(); ++row) update(results[groups[row]], row);
+}
+
 /// One count, sum, min or max for each group. The caller counts the groups' rows.
 class Accumulator {
  public:
@@ -39,7 +54,7 @@ class Accumulator {
   void Merge(uint32_t from, uint32_t into);
 
   /// `rows` has the count of rows for every group.
-  void AppendResults(std::span<const uint32_t> groups, std::span<const int64_t> rows, Column& out) const;
+  void AppendResults(std::span<const uint32_t> groups, std::span<const uint32_t> rows, Column& out) const;
   /// The results if each of `values` is a group of its own.
   void AppendSingly(const Column& values, Column& out) const;
 

@@ -62,6 +62,7 @@ Aggregator::Aggregator(const std::vector<GroupColumn>& outputs, const std::vecto
 
 void Aggregator::Add(GranuleReader& reader, const Selection& selection) {
   const size_t rows = selection.size();
+  if (rows_since_flush_ + rows > UINT32_MAX) Flush();
   for (Key& key : keys_) key.reader.Read(reader, selection);
   const bool is_resting = granules_to_pass_on_ > 0;
   granules_to_pass_on_ -= is_resting ? 1 : 0;
@@ -69,10 +70,9 @@ void Aggregator::Add(GranuleReader& reader, const Selection& selection) {
 
   const RowGroups groups = FindGroups(rows);
   if (groups.each == nullptr) {
-    rows_[groups.only] += static_cast<int64_t>(rows);
+    rows_[groups.only] += static_cast<uint32_t>(rows);
   } else {
-    int64_t* __restrict counts = rows_.data();
-    for (size_t row = 0; row < rows; ++row) ++counts[groups.each[row]];
+    UpdateEach(std::span(rows_), {groups.each, rows}, [](uint32_t& count, size_t /*row*/) { ++count; });
   }
   rows_since_flush_ += rows;
   for (Measure& measure : measures_) {

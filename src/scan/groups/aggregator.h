@@ -69,7 +69,7 @@ class Aggregator {
   bool has_copies_ = false;
   KeyNumbering group_of_slot_;
   /// The rows of each group.
-  std::vector<int64_t> rows_;
+  std::vector<uint32_t> rows_;
   uint64_t rows_since_flush_ = 0;
   uint64_t granules_to_pass_on_ = 0;
 
