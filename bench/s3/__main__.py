@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -10,53 +9,52 @@ from pathlib import Path
 import duckdb
 
 import lamella
-from bench.s3.events import LOCATION, OFFLINE, event_id_of, load
-from bench.s3.proxy import Proxy, run_proxy
+from bench.s3.events import LOCATION, OFFLINE, event_id_of, insert_statement, load
+from bench.s3.proxy import Proxy, round_trips, run_proxy
 from bench.s3.server import environment, run_minio
 
 
-def look_up(con: duckdb.DuckDBPyConnection, proxy: Proxy, row: int, present: bool) -> tuple[int, int, float]:
-    """The requests at the proxy, those that the scan reports, and the milliseconds."""
-    event_id = event_id_of(row)
-    proxy.take_requests()
-    start = time.perf_counter()
+def look_up(con: duckdb.DuckDBPyConnection, event_id: int, notes: list[str]) -> None:
     found = con.execute(f"SELECT * FROM events WHERE event_id = {event_id}::UBIGINT").fetchall()
-    milliseconds = 1000 * (time.perf_counter() - start)
-    at_proxy = len(proxy.take_requests())
-    if [note for *_, note in found] != ([f"event {row}"] if present else []):
-        raise SystemExit(f"wrong rows for row {row}: {found}")
-    ((reported,),) = con.execute("SELECT remote_requests FROM lamella_last_scans()").fetchall()
-    return at_proxy, reported, milliseconds
+    if [note for *_, note in found] != notes:
+        raise SystemExit(f"wrong rows for {event_id}: {found}")
 
 
-def measure(proxy: Proxy, cache: Path, warm: bool, index: bool, row: int, present: bool) -> tuple[int, int, float]:
-    """One lookup on a new connection with no data cached. A cold one also races the warm-up, whose requests count."""
-    with lamella.connect(LOCATION, read_only=True, config=OFFLINE, cache_dir=str(cache), cache_size=0) as con:
-        con.execute(f"SET enable_global_point_index_prune = {index}")
-        if warm:
-            con.execute("CALL lamella_warm_up()")
-        return look_up(con, proxy, row, present)
+def measure(proxy: Proxy, label: str, location: str, rows: int, warm: bool = False, index: bool = True) -> None:
+    """Prints a hit and a miss, each on a new connection with an empty cache. Opening counts, unless it is `warm`."""
+    for name, row in (("hit", rows // 3), ("miss", 2 * rows)):
+        event_id = event_id_of(row)
+        with tempfile.TemporaryDirectory() as cache:
+            proxy.take_requests()
+            start = time.perf_counter()
+            with lamella.connect(location, read_only=True, config=OFFLINE, cache_dir=cache) as con:
+                con.execute(f"SET enable_global_point_index_prune = {index}")
+                if warm:
+                    con.execute("CALL lamella_warm_up()")
+                    proxy.take_requests()
+                    start = time.perf_counter()
+                look_up(con, event_id, [f"event {row}"] if name == "hit" else [])
+                milliseconds = 1000 * (time.perf_counter() - start)
+        requests = proxy.take_requests()
+        kilobytes = sum(request.answer_bytes for request in requests) / 1000
+        figures = [f"{figure:,.0f}" for figure in (len(requests), round_trips(requests), kilobytes, milliseconds)]
+        print(f"| {' | '.join([label, name, *figures])} |", flush=True)
 
 
-def report(proxy: Proxy, folder: Path, rows: int, repeats: int) -> None:
-    start = time.perf_counter()
-    with lamella.connect(LOCATION, read_only=True, config=OFFLINE, cache_dir=str(folder / "warm")) as con:
-        ((requests, size),) = con.execute("SELECT remote_requests, bytes FROM lamella_warm_up()").fetchall()
-    print(f"Opening and warm-up: {requests} requests, {size / 1e6:.1f} MB, {time.perf_counter() - start:.1f} s\n")
-    print("| Cache | Index | Lookup | Requests at the proxy | `remote_requests` | ms |\n|---|---|---|---:|---:|---:|")
-    for warm in (False, True):
-        for index in (True, False):
-            for present in (True, False):
-                runs = []
-                for run in range(repeats if warm and index else 1):
-                    row = (run * 7919 + rows // 3) % rows + (0 if present else rows)
-                    cache = folder / ("warm" if warm else f"cold-{index}-{present}")
-                    runs.append(measure(proxy, cache, warm, index, row, present))
-                if warm and any(at_proxy != reported for at_proxy, reported, _ in runs):
-                    raise SystemExit(f"the proxy and remote_requests disagree: {runs}")
-                labels = ["warm" if warm else "cold", "on" if index else "off", "hit" if present else "miss"]
-                medians = [f"{statistics.median(column):,.0f}" for column in zip(*runs, strict=True)]
-                print(f"| {' | '.join(labels + medians)} |", flush=True)
+def index_bytes(location: str) -> str:
+    with lamella.connect(location, read_only=True, config=OFFLINE, cache_size=0, index_cache_size=0) as con:
+        sizes = con.execute(
+            "SELECT kind, sum(bytes) / (SELECT sum(rows) FROM lamella_parts('events')) FROM lamella_files('events') "
+            "WHERE kind IN ('global_point', 'point_run') GROUP BY kind ORDER BY kind"
+        ).fetchall()
+    return ", ".join(f"{kind} {size:.2f}" for kind, size in sizes)
+
+
+def insert_small(location: str, rows: int, inserts: int, size: int, cache: Path) -> None:
+    """With upkeep running, which gets no time to catch up afterwards."""
+    with lamella.connect(location, config=OFFLINE, cache_dir=str(cache)) as con:
+        for first in range(rows, rows + inserts * size, size):
+            con.execute(insert_statement(first, first + size))
 
 
 def main() -> None:
@@ -64,18 +62,31 @@ def main() -> None:
     parser.add_argument("--tablets", type=int, default=566)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--delay-ms", type=float, default=20)
-    parser.add_argument("--repeats", type=int, default=9, help="of each warm lookup with the index")
+    parser.add_argument("--inserts", type=int, default=1000, help="how many small ones follow")
+    parser.add_argument("--insert-rows", type=int, default=100)
     arguments = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as name,
         run_minio(Path(name) / "minio") as minio,
         run_proxy(minio.port) as proxy,
     ):
-        os.environ.update(environment(minio.port))
-        load(arguments.tablets, arguments.rows, Path(name) / "writer")
-        os.environ.update(environment(proxy.port))
+        rows, cache, larger = arguments.rows, Path(name) / "writer", f"{LOCATION}-larger"
+        direct, delayed = environment(minio.port), environment(proxy.port)
+        os.environ.update(direct)
+        load(arguments.tablets, rows, cache)
+        load(arguments.tablets, 10 * rows, cache, larger)
+        print(f"Bytes a row: {index_bytes(LOCATION)}. At ten times the rows: {index_bytes(larger)}.\n")
+        print("| Case | Lookup | Requests | Round trips | kB | ms |\n|---|---|--:|--:|--:|--:|")
+        os.environ.update(delayed)
         proxy.delay(arguments.delay_ms / 1000)
-        report(proxy, Path(name), arguments.rows, arguments.repeats)
+        measure(proxy, "Cold", LOCATION, rows)
+        measure(proxy, "Cold, ten times the rows", larger, 10 * rows)
+        measure(proxy, "Cold, with the index off", LOCATION, rows, index=False)
+        measure(proxy, "After the warm-up", LOCATION, rows, warm=True)
+        os.environ.update(direct)
+        insert_small(LOCATION, rows, arguments.inserts, arguments.insert_rows, cache)
+        os.environ.update(delayed)
+        measure(proxy, f"Cold, after {arguments.inserts:,} small inserts", LOCATION, rows)
 
 
 if __name__ == "__main__":

@@ -11,14 +11,19 @@ LOCATION = f"s3://{BUCKET}/events"
 OFFLINE = {"autoinstall_known_extensions": False}
 
 
-def load(tablets: int, rows: int, cache: Path) -> None:
-    with lamella.connect(LOCATION, config=OFFLINE, cache_dir=str(cache), background=False) as con:
+def insert_statement(first: int, end: int) -> str:
+    """Ten rows in a row are one user's."""
+    return f"""INSERT INTO events SELECT range // 10, hash(range), TIMESTAMP '2026-01-01' + to_seconds(range),
+                                         'event ' || range FROM range({first}, {end})"""
+
+
+def load(tablets: int, rows: int, cache: Path, location: str = LOCATION) -> None:
+    with lamella.connect(location, config=OFFLINE, cache_dir=str(cache), background=False) as con:
         con.execute(f"""
             CREATE TABLE events (user_id BIGINT, event_id UBIGINT, ts TIMESTAMP, note VARCHAR,
                                  INDEX by_event (event_id) USING GLOBAL_POINT)
             ENGINE = MergeTree ORDER BY (user_id, ts) DISTRIBUTED BY HASH(user_id) BUCKETS {tablets};
-            INSERT INTO events SELECT range // 10, hash(range), TIMESTAMP '2026-01-01' + to_seconds(range),
-                                      'event ' || range FROM range({rows});
+            {insert_statement(0, rows)};
             OPTIMIZE TABLE events""")
 
 

@@ -40,6 +40,19 @@ class Request:
     headers: dict[str, str]
     client_port: int
     faulted: bool
+    # By the proxy's clock, in seconds: when it came, and when its answer was ready.
+    began: float = 0
+    ended: float = 0
+    answer_bytes: int = 0
+
+
+def round_trips(requests: list[Request]) -> int:
+    """The most requests of which each began after the one before had ended."""
+    count, free_at = 0, 0.0
+    for request in sorted(requests, key=lambda request: request.ended):
+        if request.began >= free_at:
+            count, free_at = count + 1, request.ended
+    return count
 
 
 class Proxy:
@@ -87,10 +100,11 @@ class _Server(ThreadingHTTPServer):
         self.requests: list[Request] = []
         self.delay = 0.0
 
-    def admit(self, line: str, headers: dict[str, str], client_port: int) -> Rule:
+    def admit(self, request: Request) -> Rule:
         with self.lock:
-            rule = next((rule for rule in self.rules if rule.times and re.search(rule.pattern, line)), None)
-            self.requests.append(Request(line, headers, client_port, faulted=rule is not None))
+            rule = next((rule for rule in self.rules if rule.times and re.search(rule.pattern, request.line)), None)
+            request.faulted = rule is not None
+            self.requests.append(request)
             if rule:
                 rule.times -= 1
         return rule or Rule("")
@@ -121,7 +135,9 @@ class _Handler(BaseHTTPRequestHandler):
     def relay(self) -> None:
         headers = {name.lower(): text for name, text in self.headers.items()}
         body = self.rfile.read(int(headers.get("content-length", 0)))
-        rule = self.server.admit(f"{self.command} {self.path}", dict(headers), self.client_address[1])
+        line = f"{self.command} {self.path}"
+        self.record = Request(line, dict(headers), self.client_address[1], faulted=False, began=time.monotonic())
+        rule = self.server.admit(self.record)
         time.sleep(self.server.delay)
         if rule.status:
             self.answer(rule.status, rule.headers, rule.body.encode())
@@ -150,6 +166,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.answer(status, kept, content, cut=fault == "cut")
 
     def answer(self, status: int, headers: dict[str, str], content: bytes, cut: bool = False) -> None:
+        self.record.ended, self.record.answer_bytes = time.monotonic(), len(content)
         self.send_response_only(status)
         for name, text in {**headers, "Content-Length": str(len(content))}.items():
             self.send_header(name, text)

@@ -4,6 +4,8 @@ import contextlib
 import ctypes
 import functools
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import _duckdb
@@ -41,6 +43,9 @@ def _offer_to_new_databases() -> None:
     except OSError as error:
         raise duckdb.IOException(f"Lamella's extension cannot be loaded: {error}") from error
     host.duckdb_register_static_extension(extension.lamella_describe_loader)
+    # -P keeps this folder's modules from hiding those of the standard library.
+    credential_command = [sys.executable, "-P", str(Path(__file__).with_name("credentials.py"))]
+    extension.lamella_set_credential_command(os.fsencode(shlex.join(credential_command)))
 
 
 def load(connection: duckdb.DuckDBPyConnection) -> None:

@@ -6,6 +6,7 @@
 
 #include "duckdb/main/settings.hpp"
 #include "duckdb_static_extension.h"
+#include "store/s3/role.h"
 
 extern "C" DUCKDB_CPP_EXTENSION_ENTRY(lamella, loader);
 
@@ -37,6 +38,11 @@ void RunLoad(ClientContext& context, TableFunctionInput&, DataChunk&) {
 }
 
 }  // namespace
+
+/// See `SetDefaultCredentialCommand`. It is no setting, because SQL must not choose a program to run.
+extern "C" DUCKDB_EXTENSION_API void lamella_set_credential_command(const char* command) {
+  SetDefaultCredentialCommand(command);
+}
 
 extern "C" DUCKDB_EXTENSION_API int32_t lamella_describe_loader(duckdb_extension_descriptor* descriptor) {
   return DescribeEntry(*descriptor, "lamella_loader", [](ExtensionLoader& loader) {

@@ -12,7 +12,7 @@
 #include "adapter/memory.h"
 #include "adapter/parser/hook.h"
 #include "adapter/passes.h"
-#include "adapter/remote/options.h"
+#include "adapter/remote/secrets.h"
 
 extern "C" {
 
@@ -30,7 +30,7 @@ DUCKDB_CPP_EXTENSION_ENTRY(lamella, loader) {
   adapter::RegisterInspection(loader);
   adapter::RegisterScanReports(loader);
   adapter::RegisterMemory(loader);
-  adapter::RegisterStoreOptions(loader);
+  adapter::RegisterSecrets(loader);
   adapter::RegisterCluster(loader);
 }
 }

@@ -252,4 +252,30 @@ bool RecordReader::Keep(uint32_t record, const Buffer& bytes) {
   return true;
 }
 
+const char* RecordStream::BytesAt(RecordPlace place, Window& window, uint64_t ahead) {
+  for (const Window* held : {&records_, &directory_}) {
+    if (place.offset >= held->offset && place.offset + place.size <= held->offset + held->bytes.size()) {
+      return held->bytes.data() + (place.offset - held->offset);
+    }
+  }
+  io_.check_cancel();
+  const uint64_t file_bytes = file_.descriptor().bytes;
+  const bool is_small = file_bytes <= read_bytes_;
+  window.offset = is_small ? 0 : place.offset;
+  const uint64_t size = is_small ? file_bytes : std::min(std::max(place.size, ahead), file_bytes - place.offset);
+  window.bytes = file_.store_->Read(file_.path_, window.offset, size, FileClass::kIndex, io_);
+  return window.bytes.data() + (place.offset - window.offset);
+}
+
+std::string_view RecordStream::Next() {
+  constexpr uint64_t kDirectoryShare = 16;
+  const IndexDescriptor& descriptor = file_.descriptor();
+  if (record_ >= descriptor.records) throw DamagedData("an index lacks a record");
+  const RecordPlace entry{DirectoryOffset(descriptor) + record_ * kWordBytes, 2 * kWordBytes};
+  const RecordPlace place = PlaceOf(descriptor, BytesAt(entry, directory_, read_bytes_ / kDirectoryShare));
+  const std::string_view record(BytesAt(place, records_, read_bytes_), place.size);
+  VerifyRecord(descriptor, static_cast<uint32_t>(record_++), record);
+  return WithoutChecksum(record);
+}
+
 }  // namespace lamella

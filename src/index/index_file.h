@@ -56,6 +56,7 @@ class IndexFile {
 
  private:
   friend class RecordReader;
+  friend class RecordStream;
 
   /// A record of a large file, which is null until it is read and then never changes.
   class KeptRecord;
@@ -109,6 +110,33 @@ class RecordReader {
   Buffer latest_;
   /// What `Fetch` read and the file had no room to keep, by record.
   std::vector<std::pair<uint32_t, Buffer>> fetched_;
+};
+
+/// Reads a file's records one after another, and keeps none. Throws DamagedData or IoError.
+class RecordStream {
+ public:
+  /// It reads about `read_bytes` at a time.
+  RecordStream(const IndexFile& file, uint64_t first_record, uint64_t read_bytes, IoContext& io)
+      : file_(file), record_(first_record), read_bytes_(read_bytes), io_(io) {}
+
+  /// Valid until the next call. Eight more bytes are readable behind it.
+  std::string_view Next();
+
+ private:
+  struct Window {
+    uint64_t offset = 0;
+    Buffer bytes;
+  };
+
+  /// These bytes of the file. If no window has them, `window` moves there and takes `ahead` bytes, or to the end.
+  const char* BytesAt(RecordPlace place, Window& window, uint64_t ahead);
+
+  const IndexFile& file_;
+  uint64_t record_;
+  uint64_t read_bytes_;
+  IoContext& io_;
+  Window records_;
+  Window directory_;
 };
 
 }  // namespace lamella

@@ -19,7 +19,6 @@ constexpr double kSmallestShare = 1.0 / 256;
 /// Smaller granules are read whole anyway.
 constexpr size_t kFewestRowsForSectors = 2048;
 
-constexpr uint64_t kValuesForSlot = 8;
 constexpr uint64_t kPairsForRecord = 1024;
 constexpr int kMostRecordShift = 7;
 

@@ -2,11 +2,14 @@
 // filter it has false positives and no false negatives, but one small record answers both "whether" and "where".
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <string_view>
 
 #include "base/bytes.h"
 #include "base/hash.h"
+#include "index/sectors.h"
 
 namespace lamella {
 
@@ -15,9 +18,19 @@ constexpr int kPointHashBits = 48;
 /// A place is a granule's number, followed by `PointSegment::sector_bits` of a sector's. This one stands for all the
 /// later ones too.
 constexpr uint32_t kLastPlace = (uint32_t{1} << 24) - 1;
+constexpr uint64_t kValuesForSlot = 8;
 
-/// The values of a run of granules. A value's key is its hash scaled to `slots << fingerprint_bits`: the high part
-/// picks a slot, and the rest is the fingerprint that the slot holds.
+// A long list of values is given up if, by its first few, each granule will be hit several times on average.
+constexpr size_t kTrialValues = 128;
+constexpr size_t kFewestValuesToGiveUp = 1024;
+
+constexpr bool IsHopeless(uint64_t hits_of_trial, uint64_t values, uint64_t granules) {
+  constexpr uint64_t kHopelessHitsForGranule = 3;
+  return hits_of_trial > 1 && hits_of_trial * values / kTrialValues > kHopelessHitsForGranule * granules;
+}
+
+/// The values of some consecutive granules. A value's key is its hash scaled to `slots << fingerprint_bits`: the high
+/// part picks a slot, and the rest is the fingerprint that the slot holds.
 struct PointSegment {
   uint32_t slots = 0;
   uint8_t fingerprint_bits = 0;
@@ -26,6 +39,15 @@ struct PointSegment {
   uint8_t record_shift = 0;
   /// Zero or `kSectorBits`.
   uint8_t sector_bits = 0;
+
+  bool IsPossible() const {
+    return fingerprint_bits <= kPointHashBits && place_bits <= 32 && record_shift <= 16 &&
+           (sector_bits == 0 || sector_bits == kSectorBits);
+  }
+  PointHit HitAt(uint64_t place) const {
+    return {static_cast<uint32_t>(place >> sector_bits),
+            sector_bits == 0 ? kAllSectors : static_cast<Sectors>(1U << place % kSectors)};
+  }
 
   uint64_t keys() const { return uint64_t{slots} << fingerprint_bits; }
   uint64_t KeyOf(uint64_t hash) const {
@@ -75,6 +97,18 @@ struct PointRecordLayout {
 
   uint64_t bytes() const { return (places.end_bit() + 7) / 8; }
 
+  /// Calls `visit(place)` for the fingerprint at this position of the record.
+  template <class Visit>
+  void ForEachPlace(const char* record, uint64_t fingerprint, const Visit& visit) const {
+    uint64_t begin = fingerprint;
+    uint64_t end = fingerprint + 1;
+    if (list_ends.width > 0) {
+      begin = fingerprint > 0 ? list_ends.Get(record, fingerprint - 1) : 0;
+      end = std::min(list_ends.Get(record, fingerprint), places.size);
+    }
+    for (; begin < end; ++begin) visit(places.Get(record, begin));
+  }
+
   /// For each slot, where its fingerprints end.
   PackedArray slot_ends;
   PackedArray fingerprints;
@@ -82,5 +116,21 @@ struct PointRecordLayout {
   PackedArray list_ends;
   PackedArray places;
 };
+
+/// Calls `visit(key, place)` for all that a segment's record holds, by ascending key. Throws DamagedData.
+template <class Visit>
+void ForEachPointPair(const PointSegment& segment, uint64_t number, std::string_view record, const Visit& visit) {
+  const char* bytes = record.data();
+  const PointRecordLayout layout(segment, LoadUnaligned<PointRecordHead>(bytes));
+  if (layout.bytes() != record.size()) throw DamagedData("a point index record has the wrong size");
+  for (uint64_t slot = 0, next = 0; slot < segment.record_slots(); ++slot) {
+    const uint64_t first_key = ((number << segment.record_shift) + slot) << segment.fingerprint_bits;
+    for (const uint64_t end = std::min(layout.slot_ends.Get(bytes, slot), layout.fingerprints.size); next < end;
+         ++next) {
+      const uint64_t key = first_key + layout.fingerprints.Get(bytes, next);
+      layout.ForEachPlace(bytes, next, [&](uint64_t place) { visit(key, place); });
+    }
+  }
+}
 
 }  // namespace lamella

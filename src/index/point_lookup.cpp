@@ -7,16 +7,7 @@
 namespace lamella {
 namespace {
 
-// A long list of values is given up if, by its first few, each granule will be hit this often on average.
-constexpr size_t kTrialValues = 128;
-constexpr size_t kFewestValuesToGiveUp = 1024;
-constexpr uint64_t kHopelessHitsForGranule = 3;
 constexpr size_t kOverlappedLookups = 32;
-
-bool IsPossible(const PointSegment& segment) {
-  return segment.fingerprint_bits <= kPointHashBits && segment.place_bits <= 32 && segment.record_shift <= 16 &&
-         (segment.sector_bits == 0 || segment.sector_bits == kSectorBits);
-}
 
 /// The fingerprints in a key's slot.
 class SlotSearch {
@@ -57,8 +48,7 @@ class SlotSearch {
 /// Hits as a lookup gathers them, in no order.
 struct Hits : PointHits {
   void Add(const PointSegment& segment, uint64_t place) {
-    const auto granule = static_cast<uint32_t>(place >> segment.sector_bits);
-    const auto sectors = segment.sector_bits == 0 ? kAllSectors : static_cast<Sectors>(1U << place % kSectors);
+    const auto [granule, sectors] = segment.HitAt(place);
     if (granules.size() == earlier || granules.back().granule != granule) granules.push_back({granule, 0});
     granules.back().sectors |= sectors;
     if (place == kLastPlace) all_from = std::min(all_from, granule);
@@ -75,13 +65,7 @@ void FindKey(const PointSegment& segment, std::string_view record, uint64_t key,
   const char* bytes = record.data();
   while (const std::optional<uint64_t> found = search.Next()) {
     const PointRecordLayout layout(segment, LoadUnaligned<PointRecordHead>(bytes));
-    uint64_t begin = *found;
-    uint64_t end = *found + 1;
-    if (layout.list_ends.width > 0) {
-      begin = *found > 0 ? layout.list_ends.Get(bytes, *found - 1) : 0;
-      end = std::min(layout.list_ends.Get(bytes, *found), layout.places.size);
-    }
-    for (; begin < end; ++begin) hits.Add(segment, layout.places.Get(bytes, begin));
+    layout.ForEachPlace(bytes, *found, [&](uint64_t place) { hits.Add(segment, place); });
   }
 }
 
@@ -100,7 +84,7 @@ struct StagedLookup {
     const IndexDescriptor& descriptor = index->descriptor();
     if (descriptor.type != IndexType::kGlobalPoint || descriptor.shape.size() != sizeof segment) return;
     segment = LoadUnaligned<PointSegment>(descriptor.shape.data());
-    if (IsPossible(segment)) file = &index->file();
+    if (segment.IsPossible()) file = &index->file();
   }
 
   void FindRecord(uint64_t hash) {
@@ -142,7 +126,7 @@ void FetchRecords(RecordReader& file, const PointSegment& segment, uint64_t firs
 /// False if it gave up, because a scan would be cheaper.
 bool SearchSegment(RecordReader& file, const PointSegment& segment, uint64_t first_record, std::span<const Term> hashes,
                    Hits& hits) {
-  if (!IsPossible(segment)) throw DamagedData("a point index has an impossible shape");
+  if (!segment.IsPossible()) throw DamagedData("a point index has an impossible shape");
   const bool may_give_up = hashes.size() >= kFewestValuesToGiveUp;
   if (hashes.size() > 1 && file.IsFar())
     FetchRecords(file, segment, first_record, may_give_up ? hashes.first(kTrialValues) : hashes);
@@ -158,9 +142,7 @@ bool SearchSegment(RecordReader& file, const PointSegment& segment, uint64_t fir
     }
     FindKey(segment, record, key, hits);
     if (i + 1 == kTrialValues && may_give_up) {
-      const uint64_t found = hits.granules.size() - earlier_hits;
-      const uint64_t expected = found * hashes.size() / kTrialValues;
-      if (found > 1 && expected > kHopelessHitsForGranule * file.descriptor().granules) return false;
+      if (IsHopeless(hits.granules.size() - earlier_hits, hashes.size(), file.descriptor().granules)) return false;
       if (file.IsFar()) FetchRecords(file, segment, first_record, hashes.subspan(kTrialValues));
       held_record = kNoRecord;
     }
@@ -223,12 +205,15 @@ PointHits FindPointHits(RecordReader& file, const IndexProbe& probe) {
 }
 
 GranuleRanges LookUpPoint(RecordReader& file, const IndexProbe& probe) {
-  const PointHits hits = FindPointHits(file, probe);
+  return FindPointHits(file, probe).Ranges(file.descriptor().granules);
+}
+
+GranuleRanges PointHits::Ranges(uint32_t part_granules) const {
   GranuleRanges found;
-  for (const PointHit hit : hits.granules) {
-    if (hit.granule < hits.all_from) AppendRange(found, {hit.granule, hit.granule + 1});
+  for (const PointHit hit : granules) {
+    if (hit.granule < all_from) AppendRange(found, {hit.granule, hit.granule + 1});
   }
-  AppendRange(found, {hits.all_from, file.descriptor().granules});
+  AppendRange(found, {all_from, part_granules});
   return found;
 }
 

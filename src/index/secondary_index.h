@@ -51,14 +51,11 @@ std::unique_ptr<IndexBuilder> MakeIndexBuilder(const IndexSpec& spec, double tab
 /// About how much of `memory_bytes` such a builder will use for so many rows, whose values have `value_bytes`.
 uint64_t IndexBuilderBytes(const IndexSpec& spec, uint64_t rows, uint64_t value_bytes, uint64_t memory_bytes);
 
-struct PointHit {
-  uint32_t granule = 0;
-  Sectors sectors = 0;
-};
-
 /// Where a global point index may hold a probe's values.
 struct PointHits {
   Sectors SectorsOf(uint32_t granule) const;
+  /// In a part of so many granules.
+  GranuleRanges Ranges(uint32_t part_granules) const;
 
   /// Ascending.
   std::vector<PointHit> granules;

@@ -14,6 +14,11 @@ constexpr uint32_t kSectors = 1U << kSectorBits;
 using Sectors = uint8_t;
 constexpr Sectors kAllSectors = 0xFF;
 
+struct PointHit {
+  uint32_t granule = 0;
+  Sectors sectors = 0;
+};
+
 inline Rows RowsOfSector(uint64_t granule_rows, uint32_t sector) {
   const uint64_t first = granule_rows * sector / kSectors;
   return Rows::Run(first, granule_rows * (sector + 1) / kSectors - first);

@@ -76,6 +76,11 @@ SnapshotPtr CommitLog::Current() const {
   return current_;
 }
 
+void CommitLog::WithCurrent(const std::function<void(const Snapshot&)>& use) const {
+  const std::scoped_lock lock(mutex_);
+  use(*current_);
+}
+
 void CommitLog::Advance(SnapshotPtr snapshot) {
   if (snapshot->version <= current_->version) return;
   on_advance_(*current_, *snapshot);
@@ -210,6 +215,7 @@ void CommitLog::Publish(const LogEntry& entry, const Snapshot& parent, IoContext
     throw CommitUnknown(std::string("it is unknown whether the commit took effect: ") + error.what());
   }
   io.remote_requests += patient.remote_requests;
+  if (may_stand) reader_.Remember(entry.version, bytes);
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -228,18 +234,19 @@ SnapshotPtr CommitLog::Commit(const Plan& plan, IoContext& io, bool& may_stand) 
     RequireFeaturesToWrite(*parent, *store_);
     std::optional<Edit> edit = plan(*parent);
     if (!edit) return nullptr;
-    const LogEntry entry{.version = parent->version + 1,
-                         .id = HashBytes(UniqueName()),
-                         .parent_id = parent->commit_id(),
-                         .time = NowMicros(),
-                         .edit = std::move(*edit),
-                         .identity = parent->identity.empty() ? UniqueName() : parent->identity};
+    LogEntry entry{.version = parent->version + 1,
+                   .id = HashBytes(UniqueName()),
+                   .parent_id = parent->commit_id(),
+                   .time = NowMicros(),
+                   .edit = std::move(*edit),
+                   .identity = parent->identity.empty() ? UniqueName() : parent->identity};
     SnapshotBuilder builder(*parent);
     builder.Apply(entry);
     SnapshotPtr planned = builder.Finish();
     if (const std::string problem = planned->FindNameProblem(*parent); !problem.empty()) {
       throw Conflict("another transaction changed the catalog: " + problem);
     }
+    if (!IsCheckpointDue(*planned)) entry.carried = reader_.EntriesToCarry(*parent);
     const std::function<void()> publish = [&] { Publish(entry, *parent, io, may_stand); };
     if (OnlyRemoves(entry.edit)) {
       reserve_.Lend(publish, io);

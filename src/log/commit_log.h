@@ -45,6 +45,8 @@ class CommitLog {
 
   /// Version 0, and empty, until there is a first entry.
   SnapshotPtr Current() const;
+  /// Calls `use` under the lock that `on_advance` is called under.
+  void WithCurrent(const std::function<void(const Snapshot&)>& use) const;
   /// Throws DatabaseReplaced.
   SnapshotPtr Refresh(IoContext& io);
   /// Refreshes only if the last refresh is older than `age`.

@@ -26,6 +26,7 @@ std::vector<std::string> FilesOf(const Edit& edit) {
       add_attachment(merge.row_map);
     }
     for (const TablePart& part : table.added) add_part(part);
+    for (const auto& run : table.added_runs) paths.push_back(run->path);
   }
   return paths;
 }

@@ -71,6 +71,10 @@ struct TableEdit {
   std::vector<DroppedRows> dropped_rows;
   /// The names of the parts in `added` that can hold rows which a MERGE INTO inserted because nothing matched them.
   std::vector<std::string> unmatched_parts;
+
+  /// By path. One that has gone with its last part is no error.
+  std::vector<std::string> removed_runs;
+  std::vector<std::shared_ptr<const PointRun>> added_runs;
 };
 
 /// Clean-up is about to remove files of these writes, so any that has not committed no longer can.
@@ -103,6 +107,8 @@ struct LogEntry {
   std::string identity;
   /// Those that the database needs from this commit on.
   Features features;
+  /// The whole files of some earlier entries, so that a reader needs few requests. See `LogReader::EntriesToCarry`.
+  std::vector<std::string> carried;
 };
 
 /// The paths of the files that the edit brings in.

@@ -42,6 +42,13 @@ auto Of(Is<IndexDescriptor> auto& r) {
                   r.false_positive_rate, r.shape);
 }
 
+auto Of(Is<PointRun::Member> auto& r) { return std::tie(r.part, r.filter, r.places, r.values, r.is_lacking); }
+
+auto Of(Is<PointRun> auto& r) {
+  return std::tie(r.index, r.format_version, r.path, r.bytes, r.checksum, r.identity, r.hash_bits, r.gap_bits,
+                  r.place_bits, r.knot_pages, r.knots, r.members);
+}
+
 auto Of(Is<PartFile> auto& r) { return std::tie(r.kind, r.id, r.bytes, r.checksum, r.name, r.descriptor); }
 auto Of(Is<ColumnExtent> auto& r) { return std::tie(r.column, r.min, r.max, r.has_nulls); }
 auto Of(Is<Tablet> auto& r) { return std::tie(r.partition, r.bucket); }
@@ -61,8 +68,8 @@ auto Of(Is<TablePart> auto& r) {
 }
 
 auto Of(Is<Table> auto& r) {
-  return std::tie(r.id, r.schema_name, r.name, r.schema, r.parts, r.defined_at, r.appended_at, r.validated_at,
-                  r.tokens);
+  return std::tie(r.id, r.schema_name, r.name, r.schema, r.parts, r.defined_at, r.appended_at, r.validated_at, r.tokens,
+                  r.runs);
 }
 
 auto Of(Is<Checkpoint> auto& r) {
@@ -80,7 +87,7 @@ auto Of(Is<Fence> auto& r) { return std::tie(r.previous, r.writes, r.horizon); }
 
 auto Of(Is<TableEdit> auto& r) {
   return std::tie(r.id, r.definition, r.deletes, r.indexes, r.removed, r.merges, r.added, r.tokens, r.dropped_rows,
-                  r.unmatched_parts);
+                  r.unmatched_parts, r.removed_runs, r.added_runs);
 }
 
 auto Of(Is<Edit> auto& r) {
@@ -88,7 +95,7 @@ auto Of(Is<Edit> auto& r) {
 }
 
 /// The id and the features go before these.
-auto Of(Is<LogEntry> auto& r) { return std::tie(r.version, r.parent_id, r.time, r.edit, r.identity); }
+auto Of(Is<LogEntry> auto& r) { return std::tie(r.version, r.parent_id, r.time, r.edit, r.identity, r.carried); }
 auto Of(Is<PartShipment> auto& r) { return std::tie(r.unfenced_at, r.tables); }
 
 // The last value of each stored enum.

@@ -19,6 +19,11 @@ constexpr size_t kRemoteEntryReaders = 16;
 constexpr Version kLongestTail = 512;
 constexpr size_t kRememberedTags = 8;
 constexpr Version kAnyVersion = std::numeric_limits<Version>::max();
+constexpr Version kLongestCarry = 256;
+constexpr size_t kMostCarriedBytes = size_t{4} << 20;
+
+/// How many entries one may hold: itself, and those just before it.
+Version ReachOf(Version version) { return std::min(version & (~version + 1), kLongestCarry); }
 
 SnapshotPtr SharingParts(Snapshot snapshot, const Snapshot& known) {
   for (const auto& known_table : known.tables) {
@@ -49,23 +54,75 @@ bool Follows(const std::vector<LogEntry>& entries, const Snapshot& start) {
                              [&](const LogEntry& entry) { return entry.parent_id == std::exchange(id, entry.id); });
 }
 
-LogEntry LogReader::ReadEntry(Version version, IoContext& io) const {
-  const std::string path = EntryPath(version);
-  LogEntry entry = DecodeEntry(store_->ReadAll(path, FileClass::kLog, io).view(), store_->Locate(path), part_store_);
-  if (entry.version != version) throw DamagedData::In(store_->Locate(path), "it has another entry's number");
+LogEntry LogReader::Decode(Version version, std::string_view bytes) const {
+  const std::string location = store_->Locate(EntryPath(version));
+  LogEntry entry = DecodeEntry(bytes, location, part_store_);
+  if (entry.version != version) throw DamagedData::In(location, "it has another entry's number");
   return entry;
 }
 
-std::vector<LogEntry> LogReader::ReadEntries(Version after, Version last, IoContext& io) const {
+LogEntry LogReader::ReadEntry(Version version, IoContext& io) const {
+  return Decode(version, store_->ReadAll(EntryPath(version), FileClass::kLog, io).view());
+}
+
+void LogReader::Unpack(Version version, std::string_view bytes, Version after, std::span<LogEntry> entries) {
+  LogEntry entry = Decode(version, bytes);
+  const std::vector<std::string> carried = std::exchange(entry.carried, {});
+  entries[version - after - 1] = std::move(entry);
+  for (Version i = 0, back = 1; i < carried.size() && back < ReachOf(version) && back < version - after;
+       ++i, back *= 2) {
+    if (entries[version - back - after - 1].version == 0) Unpack(version - back, carried[i], after, entries);
+  }
+}
+
+std::vector<LogEntry> LogReader::ReadEntries(Version after, Version last, IoContext& io) {
+  const bool is_remote = store_->is_remote();
   std::vector<LogEntry> entries;
   // In batches, so that a stray file with a huge number fails at the first gap and not for lack of memory.
   while (after + entries.size() < last) {
-    const size_t done = entries.size();
-    entries.resize(done + std::min(last - after - done, kLongestTail));
-    ParallelFor(Executor::kIo, entries.size() - done, store_->is_remote() ? kRemoteEntryReaders : 1,
-                [&](size_t index) { entries[done + index] = ReadEntry(after + 1 + done + index, io); });
+    const Version done = after + entries.size();
+    const Version end = std::min(last, (done / kLongestTail + 2) * kLongestTail);
+    entries.resize(end - after);
+    // The first round trusts entries to carry all that they may, and the second reads what they did not.
+    for (const bool leaps : {is_remote, false}) {
+      std::vector<Version> wanted;
+      for (Version version = end; version > done; version -= leaps ? ReachOf(version) : 1) {
+        if (entries[version - after - 1].version == 0) wanted.push_back(version);
+      }
+      std::ranges::reverse(wanted);
+      ParallelFor(Executor::kIo, wanted.size(), is_remote ? kRemoteEntryReaders : 1, [&](size_t i) {
+        const Buffer bytes = store_->ReadAll(EntryPath(wanted[i]), FileClass::kLog, io);
+        const Version floor = leaps ? done : wanted[i] - 1;
+        Unpack(wanted[i], bytes.view(), floor, std::span(entries).subspan(floor - after));
+        if (is_remote && wanted[i] + ReachOf(wanted[i]) > last) Remember(wanted[i], std::string(bytes.view()));
+      });
+    }
   }
   return entries;
+}
+
+void LogReader::Remember(Version version, std::string bytes) {
+  if (!store_->is_remote() || bytes.size() > kMostCarriedBytes) return;
+  const std::scoped_lock lock(mutex_);
+  to_carry_[version] = std::move(bytes);
+  const Version newest = to_carry_.rbegin()->first;
+  std::erase_if(to_carry_, [&](const auto& kept) { return kept.first + ReachOf(kept.first) <= newest; });
+}
+
+std::vector<std::string> LogReader::EntriesToCarry(const Snapshot& parent) {
+  const Version version = parent.version + 1;
+  std::vector<std::string> carried;
+  size_t bytes = 0;
+  const std::scoped_lock lock(mutex_);
+  for (Version back = 1; back < ReachOf(version) && back <= parent.commit_ids.size(); back *= 2) {
+    const auto kept = to_carry_.find(version - back);
+    if (kept == to_carry_.end() || IdOfEntry(kept->second) != parent.commit_ids[parent.commit_ids.size() - back] ||
+        (bytes += kept->second.size()) > kMostCarriedBytes) {
+      break;
+    }
+    carried.push_back(kept->second);
+  }
+  return carried;
 }
 
 Snapshot LogReader::ReadCheckpoint(Version version, IoContext& io) const {
@@ -184,8 +241,15 @@ Snapshot LogReader::SoundCheckpoint(const std::vector<Version>& checkpoints, Ver
 
 SnapshotPtr LogReader::Replay(const std::vector<Version>& checkpoints, std::optional<Version> version, IoContext& io) {
   std::exception_ptr damage;
-  const Snapshot start = SoundCheckpoint(checkpoints, version.value_or(kAnyVersion), damage, io);
-  const Listing listing = version ? Listing() : ListEntries(start.version, io);
+  Snapshot start;
+  Listing listing;
+  // The listing starts at the newest checkpoint, in the hope that it is sound.
+  const Version likely = checkpoints.empty() ? 0 : checkpoints.back();
+  ParallelFor(Executor::kIo, version ? 1 : 2, store_->is_remote() && likely > 0 ? 2 : 1, [&](size_t task) {
+    if (task == 0) start = SoundCheckpoint(checkpoints, version.value_or(kAnyVersion), damage, io);
+    if (task == 1) listing = ListEntries(likely, io);
+  });
+  if (!version && start.version != likely) listing = ListEntries(start.version, io);
   // The newest entry is never trimmed. A copy whose log/ was taken before its checkpoints/ may end early, but not
   // empty.
   if (!version && !checkpoints.empty() && listing.last == 0 && ListEntries(0, io).last == 0) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,7 +27,12 @@ class LogReader {
 
   LogEntry ReadEntry(Version version, IoContext& io) const;
   /// The entries after `after`, up to `last`.
-  std::vector<LogEntry> ReadEntries(Version after, Version last, IoContext& io) const;
+  std::vector<LogEntry> ReadEntries(Version after, Version last, IoContext& io);
+  /// On a remote store, an entry whose number is a multiple of 2, 4, 8 … carries the entry 1, 2, 4 … before it, which
+  /// may carry others. A tail of n entries so takes about log n requests. This gives those that are at hand.
+  std::vector<std::string> EntriesToCarry(const Snapshot& parent);
+  /// Keeps an entry's file for a later one to carry.
+  void Remember(Version version, std::string bytes);
   Snapshot ReadCheckpoint(Version version, IoContext& io) const;
   /// The numbers of the files in `kLogFolder` or `kCheckpointFolder`, in order.
   std::vector<Version> ListVersions(const std::string& folder, IoContext& io) const;
@@ -52,6 +58,9 @@ class LogReader {
     std::map<Version, std::string> tags;
   };
 
+  LogEntry Decode(Version version, std::string_view bytes) const;
+  /// Puts the entry, and those that it carries, in their places: `entries[0]` is the one after `after`.
+  void Unpack(Version version, std::string_view bytes, Version after, std::span<LogEntry> entries);
   /// The entries from `first` on.
   Listing ListEntries(Version first, IoContext& io) const;
   bool HasEntryOf(const Snapshot& snapshot, IoContext& io) const;
@@ -69,6 +78,7 @@ class LogReader {
   Mutex mutex_;
   /// The commit id and the store's tag of a few recent entries.
   std::map<Version, std::pair<uint64_t, std::string>> seen_;
+  std::map<Version, std::string> to_carry_;
 };
 
 /// Whether each entry names the one before it as its parent, and the first names `start`.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "table/run_coverage.h"
+
 namespace lamella {
 namespace {
 
@@ -88,6 +90,9 @@ void SnapshotBuilder::Apply(const TableEdit& edit, Version version) {
       table.parts.push_back(WithoutDroppedIndexes(std::move(part), *table.schema));
     }
   }
+  std::erase_if(table.runs, [&](const auto& run) { return std::ranges::count(edit.removed_runs, run->path) > 0; });
+  table.runs.insert(table.runs.end(), edit.added_runs.begin(), edit.added_runs.end());
+  open.has_new_runs = open.has_new_runs || !edit.added_runs.empty();
   for (auto [name, token] : edit.tokens) {
     if (token) {
       token->commit = std::min(token->commit, version);
@@ -140,6 +145,7 @@ std::shared_ptr<const Snapshot> SnapshotBuilder::Finish() {
       open.table.parts = std::move(*open.edited);
       ForgetDroppedIndexes(open.table);
     }
+    if (open.edited || open.has_new_runs) ForgetDeadRuns(open.table);
     snapshot_.PutTable(std::make_shared<const Table>(std::move(open.table)));
   }
   open_.clear();

@@ -29,6 +29,7 @@ class SnapshotBuilder {
     std::optional<std::vector<TablePart>> edited;
     std::unordered_map<std::string, size_t> positions;
     size_t indexed = 0;
+    bool has_new_runs = false;
 
     TablePart& Find(const std::string& name);
   };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "part/file_checksum.h"
+#include "base/file_checksum.h"
 
 namespace lamella {
 namespace {
@@ -20,17 +20,24 @@ uint64_t ChecksumOfStored(Store& store, const std::string& path, uint64_t bytes,
 
 }  // namespace
 
+std::optional<std::string> CheckFile(Store& store, const std::string& path, uint64_t bytes, uint64_t checksum,
+                                     IoContext& io) {
+  try {
+    if (ChecksumOfStored(store, path, bytes, io) == checksum) return std::nullopt;
+    return "the file fails its checksum";
+  } catch (const FileNotFound&) {
+    return "the file is missing";
+  } catch (const DamagedData&) {
+    return "the file is cut short";
+  }
+}
+
 std::vector<FileProblem> CheckPart(Store& store, const PartInfo& info, IoContext& io) {
   std::vector<FileProblem> problems;
   for (const PartFile& file : info.files) {
     const std::string path = info.PathOf(file);
-    const auto report = [&](const char* message) { problems.push_back({store.Locate(path), file.kind, message}); };
-    try {
-      if (ChecksumOfStored(store, path, file.bytes, io) != file.checksum) report("the file fails its checksum");
-    } catch (const FileNotFound&) {
-      report("the file is missing");
-    } catch (const DamagedData&) {
-      report("the file is cut short");
+    if (const auto problem = CheckFile(store, path, file.bytes, file.checksum, io)) {
+      problems.push_back({store.Locate(path), file.kind, *problem});
     }
   }
   return problems;

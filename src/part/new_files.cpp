@@ -2,13 +2,15 @@
 
 #include <utility>
 
-#include "part/file_checksum.h"
+#include "base/file_checksum.h"
 
 namespace lamella {
 
 class NewFiles::Writer final : public FileWriter {
  public:
   Writer(std::unique_ptr<FileWriter> file, Measures& measures) : file_(std::move(file)), measures_(measures) {}
+
+  void ExpectAbout(uint64_t bytes) override { file_->ExpectAbout(bytes); }
 
   void Append(std::string_view bytes) override {
     file_->Append(bytes);

@@ -33,7 +33,8 @@ PartFile PartFileOfIndex(const IndexSpec& index, std::string name) {
 /// A data file under way.
 class BlockFile {
  public:
-  BlockFile(Store& store, const std::string& path) : file_(store.Create(path, FileClass::kData)) {
+  BlockFile(Store& store, const std::string& path, uint64_t most_bytes) : file_(store.Create(path, FileClass::kData)) {
+    file_->ExpectAbout(most_bytes);
     file_->Append(FileHeader(FileKind::kData));
   }
 
@@ -231,7 +232,7 @@ class PartWriter::State {
     info_.layout = wide ? Layout::kWide : Layout::kCompact;
     for (const ColumnSink& column : std::span(columns_).first(wide ? columns_.size() : 1)) {
       info_.files.push_back({.kind = FileKind::kData, .id = wide ? column.meta.id : 0});
-      data_files_.emplace_back(files_, info_.PathOf(info_.files.back()));
+      data_files_.emplace_back(files_, info_.PathOf(info_.files.back()), part_bytes);
       if (wide) info_.files.push_back({.kind = FileKind::kMarks, .id = column.meta.id});
     }
   }

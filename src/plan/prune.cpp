@@ -20,7 +20,7 @@ class TablePruning {
       : table_(table), options_(options), directory_(PruneDirectory::Of(table)), io_(io), leaves_(condition) {
     const TableSchema& schema = *table.schema;
     AddTabletPruners(schema, leaves_, pruners_);
-    if (options.use_point_index) AddPointPruners(schema, leaves_, pruners_);
+    if (options.use_point_index) AddPointPruners(table, leaves_, options, pruners_);
     if (options.use_primary_key) AddKeyPruner(schema, leaves_, pruners_);
     AddMinMaxPruner(schema, leaves_, options, pruners_);
     if (options.use_skip_indexes) AddSkipPruners(schema, leaves_, pruners_);
@@ -35,7 +35,7 @@ class TablePruning {
     // because it reports what each layer leaves in its turn.
     std::vector<uint8_t> excluded(table_.parts.size());
     if (!options_.explain) {
-      for (const auto& pruner : pruners_) pruner->ExcludeParts(directory_, excluded);
+      for (const auto& pruner : pruners_) pruner->ExcludeParts(directory_, excluded, io_);
     }
     std::vector<Progress> waiting;
     Progress progress{.state = PruneState(leaves_)};
@@ -47,40 +47,51 @@ class TablePruning {
       if (excluded[part] != 0) continue;
       if (part % kPartsBetweenCancelChecks == kPartsBetweenCancelChecks - 1) io_.check_cancel();
       const uint32_t granules = table_.parts[part].part->info().granules;
-      progress.part = part;
       progress.layer = 0;
-      progress.state.Reset(granules);
+      progress.state.Reset(part, granules);
       if (slice != nullptr) progress.state.Narrow({{slice->begin, slice->end, false}});
       if (!unaided.can_be_false) progress.state.Narrow({{0, granules, true}});
       if (!Advance(progress, false)) waiting.push_back(progress);
     }
-    // Parts that need remote files were set aside, so that their requests can be under way together.
-    if (!waiting.empty())
-      ParallelFor(Executor::kIo, waiting.size(), kParallelPartOpens, [&](size_t i) { Advance(waiting[i], true); });
+    if (!waiting.empty()) FetchAndFinish(waiting);
     Report();
     return std::move(result_);
   }
 
  private:
   struct Progress {
-    size_t part = 0;
     size_t layer = 0;
     PruneState state;
   };
 
   /// Takes a part through its remaining layers. False if it stopped at one that must wait for remote I/O.
   bool Advance(Progress& progress, bool may_fetch) {
-    const Part& part = *table_.parts[progress.part].part;
+    const Part& part = *table_.parts[progress.state.part()].part;
     PruneState& state = progress.state;
     for (; progress.layer < pruners_.size(); ++progress.layer) {
       if (!state.undecided().empty()) {
         if (!pruners_[progress.layer]->Apply(part, state, may_fetch, io_) && options_.at_scan_time) return false;
         state.Settle();
       }
-      if (options_.explain) result_.kept_after[progress.layer][progress.part] = state.kept_granules();
+      if (options_.explain) result_.kept_after[progress.layer][progress.state.part()] = state.kept_granules();
     }
-    result_.ranges[progress.part] = state.Finish();
+    result_.ranges[progress.state.part()] = state.Finish();
     return true;
+  }
+
+  /// Parts that need remote files were set aside, so that their requests can be under way together. Files that serve
+  /// many parts are asked for first, and those parts come last, so that no thread idles behind another's request.
+  void FetchAndFinish(std::vector<Progress>& waiting) {
+    const auto shared_read = [&](const Progress& one) { return pruners_[one.layer]->SharedReadOf(one.state.part()); };
+    const auto sharing = std::ranges::partition(waiting, std::not_fn(shared_read));
+    std::vector<const SharedRead*> reads;
+    for (const Progress& progress : sharing) {
+      if (std::ranges::count(reads, shared_read(progress)) == 0) reads.push_back(shared_read(progress));
+    }
+    ParallelFor(Executor::kIo, reads.size() + waiting.size(), kParallelPartOpens, [&](size_t i) {
+      if (i < reads.size()) return (*reads[i])(io_);
+      Advance(waiting[i - reads.size()], true);
+    });
   }
 
   void Report() {

@@ -27,6 +27,9 @@ PruneDirectory::PruneDirectory(const Table& table) : tablet_of_part_(table.parts
     std::vector<const SecondaryIndex*>& indexes = point_indexes_[spec.id];
     for (const TablePart& part : table.parts) indexes.push_back(part.part->index(spec.id));
   }
+  for (const auto& run : table.runs) {
+    if (!table.parts.empty()) runs_.try_emplace(run->index, table, run->index);
+  }
 }
 
 std::shared_ptr<const Table> WithMoreColumns(const Table& table, std::shared_ptr<const TableSchema> schema) {
@@ -36,6 +39,7 @@ std::shared_ptr<const Table> WithMoreColumns(const Table& table, std::shared_ptr
   PruneDirectory::Of(table);
   wider->prune_directory.ShareWith(table.prune_directory);
   wider->tablet_numbers.ShareWith(table.tablet_numbers);
+  wider->rivals.ShareWith(table.rivals);
   return wider;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plan/prune_report.h"
+#include "table/run_coverage.h"
 #include "table/table.h"
 
 namespace lamella {
@@ -21,6 +22,11 @@ class PruneDirectory {
   const PruneCounts& total() const { return total_; }
   /// One for each part, and null where it has none.
   std::span<const SecondaryIndex* const> PointIndexes(IndexId id) const { return point_indexes_.at(id); }
+  /// Null if the index has no run.
+  const RunCoverage* RunsOf(IndexId id) const {
+    const auto found = runs_.find(id);
+    return found == runs_.end() ? nullptr : &found->second;
+  }
 
   /// Counts a choice of granules: `granules_of(part)` tells how many. Adds the tablets that have some to `list`, if
   /// given.
@@ -49,6 +55,7 @@ class PruneDirectory {
   std::vector<size_t> tablet_of_part_;
   PruneCounts total_;
   std::map<IndexId, std::vector<const SecondaryIndex*>> point_indexes_;
+  std::map<IndexId, RunCoverage> runs_;
 };
 
 /// `table` with a schema that differs only by added paths.

@@ -6,6 +6,7 @@
 #include "index/key_search.h"
 #include "index/secondary_index.h"
 #include "plan/prune_layers.h"
+#include "plan/run_lookups.h"
 
 namespace lamella {
 namespace {
@@ -96,6 +97,16 @@ class IndexPruner final : public Pruner {
         spec_(spec),
         probes_(std::move(probes)) {}
 
+  void set_at_scan_time(bool at_scan_time) { at_scan_time_ = at_scan_time; }
+
+  /// Has the runs answer for the parts that they cover.
+  void UseRuns(const RunCoverage& coverage, Store& store) {
+    RunLookups& runs = runs_.emplace(coverage, probes_, store);
+    for (size_t run = 0; run < coverage.runs().size(); ++run) {
+      run_reads_.emplace_back([&runs, run](IoContext& io) { runs.Fetch(run, io); });
+    }
+  }
+
   static bool IsPoint(const IndexSpec& spec) { return spec.type == IndexType::kGlobalPoint; }
 
   bool Apply(const Part& part, PruneState& state, bool may_fetch, IoContext& io) override {
@@ -112,7 +123,11 @@ class IndexPruner final : public Pruner {
     }
     const uint64_t rows = RowsLeft(part.info(), state);
     const auto worthwhile = [&](const IndexProbe& probe) { return probe.IsWorthwhile(index->descriptor(), rows); };
-    const bool can_look = may_fetch || index->IsAtHand();
+    std::optional<RunCoverage::Seat> seat = runs_ ? runs_->coverage().SeatOf(state.part()) : std::nullopt;
+    const bool is_run_at_hand = seat && runs_->IsAtHand(seat->run);
+    const bool is_file_at_hand = !is_run_at_hand && index->IsAtHand();
+    if (is_file_at_hand) seat.reset();
+    const bool can_look = may_fetch || is_run_at_hand || is_file_at_hand;
     if (std::ranges::none_of(probes_, worthwhile) || (can_look && IsResting())) {
       ++passed_over_;
       return true;
@@ -120,13 +135,16 @@ class IndexPruner final : public Pruner {
     if (!can_look) {
       // Pruning at planning time makes no remote request, so it reports a point index that is not cached as degraded.
       // The scan prunes again when it starts, and may fetch the index then.
-      if (IsPoint(spec_)) CountDegraded(io);
+      if (IsPoint(spec_) && !at_scan_time_) CountDegraded(io);
       return false;
     }
     bool fruitful = false;
     for (size_t i = 0; i < used_.size() && !state.undecided().empty(); ++i) {
       if (probes_.size() > 1 && !worthwhile(probes_[i])) continue;
-      std::optional<GranuleRanges> passing = index->Lookup(probes_[i], io);
+      const PointHits* hits = seat ? runs_->Locate(*seat, i, io) : nullptr;
+      if (seat && hits == nullptr && !may_fetch && !index->IsAtHand()) return false;
+      std::optional<GranuleRanges> passing =
+          hits != nullptr ? hits->Ranges(part.info().granules) : index->Lookup(probes_[i], io);
       if (!passing) {
         CountDegraded(io);
         return true;
@@ -142,16 +160,32 @@ class IndexPruner final : public Pruner {
     return true;
   }
 
-  void ExcludeParts(const PruneDirectory& directory, std::span<uint8_t> excluded) const override {
+  void ExcludeParts(const PruneDirectory& directory, std::span<uint8_t> excluded, IoContext& io) override {
     for (size_t i = 0; i < used_.size() && IsPoint(spec_); ++i) {
       if (!leaves_[used_[i]].required || probes_[i].alternatives() > kMostValuesForShortCut) continue;
-      FindPointMisses(directory.PointIndexes(spec_.id), probes_[i], excluded);
+      std::span<const SecondaryIndex* const> filters = directory.PointIndexes(spec_.id);
+      std::vector<const SecondaryIndex*> unanswered;
+      if (runs_) unanswered.assign(filters.begin(), filters.end());
+      for (size_t part = 0; runs_ && part < excluded.size(); ++part) {
+        const std::optional<RunCoverage::Seat>& seat = runs_->coverage().SeatOf(part);
+        const PointHits* hits = seat && runs_->IsAtHand(seat->run) ? runs_->Locate(*seat, i, io) : nullptr;
+        if (hits == nullptr) continue;
+        unanswered[part] = nullptr;
+        if (hits->granules.empty()) excluded[part] = 1;
+      }
+      FindPointMisses(runs_ ? unanswered : filters, probes_[i], excluded);
     }
+  }
+
+  const SharedRead* SharedReadOf(size_t part) const override {
+    const std::optional<RunCoverage::Seat> seat = runs_ ? runs_->coverage().SeatOf(part) : std::nullopt;
+    return seat ? &run_reads_[seat->run] : nullptr;
   }
 
   PruneLayer Describe() const override {
     PruneLayer layer = Pruner::Describe();
     layer.name = spec_.name;
+    if (runs_) layer.degraded += runs_->failures();
     layer.description = DescribeIndexType(spec_);
     if (!IsPoint(spec_)) layer.description += " GRANULARITY " + std::to_string(spec_.granularity);
     for (const IndexProbe& probe : probes_) layer.probes += probe.alternatives();
@@ -180,6 +214,9 @@ class IndexPruner final : public Pruner {
   const TableSchema& schema_;
   const IndexSpec& spec_;
   std::vector<IndexProbe> probes_;
+  std::optional<RunLookups> runs_;
+  std::vector<SharedRead> run_reads_;
+  bool at_scan_time_ = false;
   std::atomic<uint32_t> fruitless_ = 0;
   std::atomic<uint32_t> rested_ = 0;
 };
@@ -204,7 +241,8 @@ std::optional<ValueTest> TestOfIndexedMap(const IndexSpec& spec, const ColumnPat
   return ValueTest(Kind::kBytes, HasElement(Elements::kMapValues, elements));
 }
 
-void AddIndexPruner(const TableSchema& schema, const IndexSpec& spec, const PruneLeaves& leaves, Pruners& pruners) {
+/// Null if the index can judge no test.
+std::unique_ptr<IndexPruner> PrunerOf(const TableSchema& schema, const IndexSpec& spec, const PruneLeaves& leaves) {
   std::vector<size_t> used;
   std::vector<IndexProbe> probes;
   for (size_t number = 0; number < leaves.size(); ++number) {
@@ -221,15 +259,21 @@ void AddIndexPruner(const TableSchema& schema, const IndexSpec& spec, const Prun
     used.push_back(number);
     probes.push_back(std::move(probe));
   }
-  if (used.empty()) return;
-  pruners.push_back(std::make_unique<IndexPruner>(schema, spec, leaves, std::move(used), std::move(probes)));
+  if (used.empty()) return nullptr;
+  return std::make_unique<IndexPruner>(schema, spec, leaves, std::move(used), std::move(probes));
 }
 
 }  // namespace
 
-void AddPointPruners(const TableSchema& schema, const PruneLeaves& leaves, Pruners& pruners) {
-  for (const IndexSpec& spec : schema.indexes) {
-    if (IndexPruner::IsPoint(spec)) AddIndexPruner(schema, spec, leaves, pruners);
+void AddPointPruners(const Table& table, const PruneLeaves& leaves, const PruneOptions& options, Pruners& pruners) {
+  for (const IndexSpec& spec : table.schema->indexes) {
+    auto pruner = IndexPruner::IsPoint(spec) ? PrunerOf(*table.schema, spec, leaves) : nullptr;
+    if (!pruner) continue;
+    pruner->set_at_scan_time(options.at_scan_time);
+    if (const RunCoverage* runs = PruneDirectory::Of(table).RunsOf(spec.id)) {
+      pruner->UseRuns(*runs, table.parts.front().part->store());
+    }
+    pruners.push_back(std::move(pruner));
   }
 }
 
@@ -263,7 +307,8 @@ void AddSkipPruners(const TableSchema& schema, const PruneLeaves& leaves, Pruner
   for (const IndexType type :
        {IndexType::kMinMax, IndexType::kSet, IndexType::kBloom, IndexType::kToken, IndexType::kNgram}) {
     for (const IndexSpec& spec : schema.indexes) {
-      if (spec.type == type) AddIndexPruner(schema, spec, leaves, pruners);
+      auto pruner = spec.type == type ? PrunerOf(schema, spec, leaves) : nullptr;
+      if (pruner) pruners.push_back(std::move(pruner));
     }
   }
 }

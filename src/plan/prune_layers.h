@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "table/schema.h"
 
 namespace lamella {
+
+using SharedRead = std::function<void(IoContext&)>;
 
 /// Threads may apply it to different parts at once.
 class Pruner {
@@ -27,7 +30,9 @@ class Pruner {
   virtual bool Apply(const Part& part, PruneState& state, bool may_fetch, IoContext& io) = 0;
   /// A short cut before any `Apply`: marks parts that the layer is sure to drop, if it can tell that without visiting
   /// them.
-  virtual void ExcludeParts(const PruneDirectory& /*directory*/, std::span<uint8_t> /*excluded*/) const {}
+  virtual void ExcludeParts(const PruneDirectory& /*directory*/, std::span<uint8_t> /*excluded*/, IoContext& /*io*/) {}
+  /// Where `Apply` stopped short for a file that serves many parts: the read of that file.
+  virtual const SharedRead* SharedReadOf(size_t /*part*/) const { return nullptr; }
   /// All but `before` and `after`.
   virtual PruneLayer Describe() const;
 
@@ -50,7 +55,7 @@ using Pruners = std::vector<std::unique_ptr<Pruner>>;
 
 // Each appends the layers of its kind that have some test to judge. `schema` and `leaves` must outlive them.
 void AddTabletPruners(const TableSchema& schema, const PruneLeaves& leaves, Pruners& pruners);
-void AddPointPruners(const TableSchema& schema, const PruneLeaves& leaves, Pruners& pruners);
+void AddPointPruners(const Table& table, const PruneLeaves& leaves, const PruneOptions& options, Pruners& pruners);
 void AddKeyPruner(const TableSchema& schema, const PruneLeaves& leaves, Pruners& pruners);
 void AddMinMaxPruner(const TableSchema& schema, const PruneLeaves& leaves, const PruneOptions& options,
                      Pruners& pruners);

@@ -26,7 +26,8 @@ size_t PruneLeaves::NumberOf(const Condition& node) const {
   return leaf - leaves_.begin();
 }
 
-void PruneState::Reset(uint32_t granules) {
+void PruneState::Reset(size_t part, uint32_t granules) {
+  part_ = part;
   granules_ = granules;
   undecided_.assign(1, {0, granules});
   whole_.clear();

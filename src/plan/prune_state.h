@@ -46,7 +46,9 @@ class PruneState {
   explicit PruneState(const PruneLeaves& leaves) : leaves_(&leaves) {}
 
   /// Begins a part, reusing the memory of the last.
-  void Reset(uint32_t granules);
+  void Reset(size_t part, uint32_t granules);
+  /// The part's position in its table.
+  size_t part() const { return part_; }
 
   /// The granules that are neither dropped nor known to match whole.
   const GranuleRanges& undecided() const { return undecided_; }
@@ -69,6 +71,7 @@ class PruneState {
   void Take(const GranuleRanges& judged);
 
   const PruneLeaves* leaves_;
+  size_t part_ = 0;
   uint32_t granules_ = 0;
   GranuleRanges undecided_;
   /// In no order.

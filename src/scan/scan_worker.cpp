@@ -26,6 +26,11 @@ ScanWorker::ScanWorker(TableScan& scan)
                         scan.tasks().size() / std::max<size_t>(scan.useful_threads(), 1) + 1,
                         scan.table().parts.front().part->store().memory());
   }
+  if (const std::optional<uint64_t> bytes = scan.final_bytes()) {
+    replaced_.emplace(scan.table(), scan.io());
+    reserved_for_final_.emplace(scan.table().parts.front().part->store().memory(), MemoryUse::kFinal).TryResize(*bytes);
+    is_final_first_ = std::ranges::any_of(request_.conjuncts, &Conjunct::can_throw);
+  }
   if (scan.worker_bytes() == 0) return;
   // This makes caches give way. A scan cannot do with less, so it goes on even if there is no room.
   reserved_.emplace(scan.table().parts.front().part->store().memory(), MemoryUse::kScans)
@@ -94,6 +99,7 @@ void ScanWorker::FilterGranule(uint32_t task) {
   const GranuleTask granule = scan_.tasks()[task];
   reader_.Open(granule);
   reader_.SelectLive(selection_);
+  if (replaced_ && is_final_first_) replaced_->Remove(granule.part, granule.granule, selection_);
   if (selection_.empty()) return;
   scan_.SetVisit(task, TableScan::Visit::kRead);
   if (top != nullptr) {
@@ -101,6 +107,7 @@ void ScanWorker::FilterGranule(uint32_t task) {
     ConditionFilter(bound, bound.Columns()).Apply(reader_, selection_);
   }
   steps_.Run(reader_, selection_, granule.whole, counters_);
+  if (replaced_ && !is_final_first_) replaced_->Remove(granule.part, granule.granule, selection_);
   counters_.output.rows_in += selection_.size();
   if (aggregator_) return Aggregate(task);
   if (top != nullptr) {

@@ -9,6 +9,7 @@
 #include "scan/read_ahead.h"
 #include "scan/step_runner.h"
 #include "scan/table_scan.h"
+#include "table/replaced_rows.h"
 
 namespace lamella {
 
@@ -56,6 +57,11 @@ class ScanWorker {
   std::vector<TopRows::Place> winners_;
   size_t next_winner_ = 0;
   size_t fetched_winners_ = 0;
+
+  std::optional<ReplacedRows> replaced_;
+  std::optional<Reservation> reserved_for_final_;
+  /// Whether replaced rows go before the steps, because a step may throw on them. Otherwise only survivors are checked.
+  bool is_final_first_ = false;
 
   std::optional<Aggregator> aggregator_;
   std::vector<Column> outputs_;

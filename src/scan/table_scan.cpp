@@ -10,6 +10,7 @@
 #include "scan/scan_worker.h"
 #include "scan/task_sectors.h"
 #include "table/final.h"
+#include "table/replaced_rows.h"
 
 namespace lamella {
 namespace {
@@ -51,7 +52,7 @@ TableScan::TableScan(std::shared_ptr<const ScanRequest> request, size_t threads,
     }
   }
   if (request_->prune.use_point_index) NarrowToSectors(*table_, condition, tasks_, io_);
-  if (request_->final && !tasks_.empty()) ResolveReplacedRows(condition);
+  if (request_->final && !tasks_.empty()) PrepareFinal(condition, pruned.ranges, threads);
   if (request_->ranks_rows()) {
     GranuleReader reader(*request_, *table_, io_);
     top_rows_ = std::make_unique<TopRows>(*request_, *request_->top_n, tasks_, reader);
@@ -123,14 +124,14 @@ void TableScan::RunPreruns() {
   }
 }
 
-/// Masks the rows that a newer version replaces, looking at every granule that the tests of the sort key leave. Other
-/// tests must not narrow that search. Say that key 1 was written with state 'open' and later with 'closed':
+/// Finds the granules in which to look for newer versions: all that the tests of the sort key leave. Other tests must
+/// not narrow that search. Say that key 1 was written with state 'open' and later with 'closed':
 ///
 ///     SELECT * FROM t FINAL WHERE state = 'open'
 ///
 /// Pruning by `state` would hide the newer row, and the older would be returned. Once the replaced rows are masked,
 /// the scan itself may prune by any test.
-void TableScan::ResolveReplacedRows(const Condition& condition) {
+PruneResult TableScan::PruneByKey(const Condition& condition) {
   const auto& key = table_->schema->sort_key;
   // Outside the key's range nothing gets masked. A condition that can throw could then fail on a replaced row there,
   // so with such a condition all keys are resolved.
@@ -141,8 +142,17 @@ void TableScan::ResolveReplacedRows(const Condition& condition) {
   });
   PruneOptions everywhere = request_->prune;
   everywhere.within.reset();
-  const PruneResult by_key = Prune(*table_, on_key, everywhere, io_);
-  table_ = std::make_shared<const Table>(ResolveFinal(*table_, by_key.ranges, io_));
+  return Prune(*table_, on_key, everywhere, io_);
+}
+
+/// Either the workers check the keys of just the rows that pass, or all replaced rows are masked now by a merge.
+void TableScan::PrepareFinal(const Condition& condition, const std::vector<GranuleRanges>& candidates, size_t threads) {
+  if (table_->schema->replacing) {
+    const auto count_merged = [&] { return PruneByKey(condition).report.kept.granules; };
+    final_bytes_ = PlanReplacedRows(*table_, candidates, count_merged, request_->may_stop_early(), threads, io_);
+  }
+  if (final_bytes_) return;
+  table_ = std::make_shared<const Table>(ResolveFinal(*table_, PruneByKey(condition).ranges, threads, io_));
 }
 
 size_t TableScan::CountCompleteFilters() const {

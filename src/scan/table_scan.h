@@ -32,8 +32,10 @@ class TableScan final : public ScanRun {
   TableScan(std::shared_ptr<const ScanRequest> request, size_t threads, CancelCheck check_cancel);
 
   const ScanRequest& request() const override { return *request_; }
-  /// Under FINAL, with the replaced rows masked.
+  /// Under FINAL, with the replaced rows masked, unless the workers must find them.
   const Table& table() const { return *table_; }
+  /// Set if they must. It is the memory that each needs for that.
+  std::optional<uint64_t> final_bytes() const { return final_bytes_; }
   IoContext& io() { return io_; }
   const IoContext& io() const { return io_; }
   const PruneReport& pruning() const { return pruning_; }
@@ -72,7 +74,8 @@ class TableScan final : public ScanRun {
  private:
   void RunPreruns();
   uint64_t EstimateWorkerBytes();
-  void ResolveReplacedRows(const Condition& condition);
+  PruneResult PruneByKey(const Condition& condition);
+  void PrepareFinal(const Condition& condition, const std::vector<GranuleRanges>& candidates, size_t threads);
   size_t CountCompleteFilters() const;
   void PruneByLateFilters();
   Visit VisitOf(size_t task) const { return visits_[task].load(std::memory_order_relaxed); }
@@ -88,6 +91,7 @@ class TableScan final : public ScanRun {
   std::vector<NullableScalar> settled_keys_;
   size_t useful_threads_ = 1;
   uint64_t worker_bytes_ = 0;
+  std::optional<uint64_t> final_bytes_;
   uint32_t morsel_size_ = 1;
   uint32_t morsels_ = 0;
   std::atomic<uint32_t> next_morsel_ = 0;

@@ -4,6 +4,8 @@
 
 #include "index/index_probe.h"
 #include "index/secondary_index.h"
+#include "plan/prune_directory.h"
+#include "plan/run_lookups.h"
 
 namespace lamella {
 namespace {
@@ -19,6 +21,12 @@ size_t CountRanges(const ValueTest& test) {
 
 void NarrowByIndex(const Table& table, IndexId id, const IndexProbe& probe, std::span<GranuleTask> tasks,
                    IoContext& io) {
+  std::optional<RunLookups> runs;
+  if (const RunCoverage* coverage = PruneDirectory::Of(table).RunsOf(id)) {
+    runs.emplace(*coverage, std::span(&probe, 1), table.parts.front().part->store());
+  }
+  // Pruning has counted what is degraded.
+  IoContext uncounted{.check_cancel = io.check_cancel};
   for (auto first = tasks.begin(), end = first; first != tasks.end(); first = end) {
     end = std::find_if(first, tasks.end(), [&](GranuleTask task) { return task.part != first->part; });
     const Part& part = *table.parts[first->part].part;
@@ -26,7 +34,9 @@ void NarrowByIndex(const Table& table, IndexId id, const IndexProbe& probe, std:
     if (index == nullptr || index->descriptor().granules != part.info().granules) continue;
     const uint64_t rows = part.info().rows / part.info().granules * (end - first);
     if (!probe.IsWorthwhile(index->descriptor(), rows)) continue;
-    if (const std::optional<PointHits> hits = index->Locate(probe, io)) {
+    const auto seat = runs ? runs->coverage().SeatOf(first->part) : std::nullopt;
+    const PointHits* in_run = seat ? runs->Locate(*seat, 0, uncounted) : nullptr;
+    if (const std::optional<PointHits> hits = in_run != nullptr ? *in_run : index->Locate(probe, io)) {
       for (GranuleTask& task : std::span(first, end)) task.sectors &= hits->SectorsOf(task.granule);
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -18,8 +19,15 @@ struct S3Access {
   std::string region;
   /// With its scheme: "http://127.0.0.1:9000".
   std::string endpoint;
-  /// Whether the bucket is named in the path rather than in the host. Unset: only if there is an `endpoint`.
+  /// Whether the bucket is named in the path rather than in the host. Unset: only if the server is not AWS's.
   std::optional<bool> path_style;
+  /// Has the server encrypt new objects with this key.
+  std::string kms_key_id;
+  bool requester_pays = false;
+  /// The file of the certificates to trust, in place of the system's.
+  std::string ca_bundle;
+  /// Of the keys, if they come from a role.
+  std::optional<std::chrono::system_clock::time_point> expires_at;
 };
 
 struct StoreOptions {
@@ -27,7 +35,7 @@ struct StoreOptions {
   bool read_only = false;
 
   // The rest is for remote stores.
-  /// Asked at the start, and again whenever the server refuses the credentials. Any thread may call it.
+  /// Asked at the start, and again when the credentials are refused or about to expire. Any thread may call it.
   std::function<S3Access()> access;
   /// Empty: LAMELLA_CACHE_DIR, or else "lamella" in the user's cache folder.
   std::string cache_folder;

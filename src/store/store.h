@@ -48,6 +48,8 @@ class FileWriter {
  public:
   /// Without a successful `Finish`, the file is absent or partial, and nothing may refer to it.
   virtual ~FileWriter() = default;
+  /// Call it first for a file that may reach tens of gigabytes.
+  virtual void ExpectAbout(uint64_t /*bytes*/) {}
   virtual void Append(std::string_view bytes) = 0;
   /// On return the whole file and its name are durable.
   virtual void Finish() = 0;

@@ -1,11 +1,13 @@
 #include "table/final.h"
 
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <utility>
 
-#include "index/primary_index.h"
+#include "base/parallel.h"
 #include "table/delete_bitmap.h"
+#include "table/rivals.h"
 #include "table/row_lookup.h"
 #include "table/row_merger.h"
 #include "table/sorter.h"
@@ -32,26 +34,10 @@ class KeyFinder {
   }
 
   GranuleRanges GranulesOf(const Part& part, IoContext& io) const {
-    const auto index = part.primary_index(io);
-    if (index == nullptr || index->granules() != part.info().granules) return {{0, part.info().granules}};
-    GranuleRanges ranges;
-    auto next = order_.begin();
-    for (uint32_t granule = 0; granule < index->granules() && next != order_.end(); ++granule) {
-      next = std::partition_point(next, order_.end(), [&](uint32_t row) { return Compare(row, *index, granule) < 0; });
-      if (next != order_.end() && Compare(*next, *index, granule + 1) <= 0) ranges.push_back({granule, granule + 1});
-    }
-    return ranges;
+    return GranulesWithKeys(part, values_, Rows::List(order_.data(), order_.size()), io);
   }
 
  private:
-  int Compare(uint32_t row, const PrimaryIndex& index, uint32_t mark) const {
-    for (size_t column = 0; column < std::min(index.key().size(), key_.size()); ++column) {
-      const int order = CompareRows(values_[column], row, index.marks(column), mark, key_[column].order());
-      if (order != 0) return order;
-    }
-    return 0;
-  }
-
   const std::vector<KeyColumn>& key_;
   std::vector<Column> values_;
   std::vector<uint32_t> order_;
@@ -99,23 +85,42 @@ void AddOlderVersionsIn(const Table& table, std::span<const size_t> members, std
   }
 }
 
-}  // namespace
+/// A slice of the keys is worth a thread if it has so many granules of each part, on average.
+constexpr uint64_t kGranulesOfSlice = 4;
 
-Table ResolveFinal(const Table& table, const std::vector<GranuleRanges>& by_part, IoContext& io) {
-  const TableSchema& schema = *table.schema;
-  if (!schema.replacing) throw BadInput("FINAL needs a ReplacingMergeTree, which table " + table.name + " is not");
-  std::vector<MergeSource> sources;
-  size_t runs = 0;
-  for (size_t position = 0; position < table.parts.size(); ++position) {
-    sources.push_back({&table.parts[position], by_part[position]});
-    if (!by_part[position].empty()) runs += table.parts[position].merged ? 1 : 2;
+/// Cuts `sources` into up to `count` sets that can be merged apart, at keys of the largest. All rows with one key are
+/// together in one set at least. A granule at a cut is in two, which is harmless: a row that loses in either has lost.
+std::vector<std::vector<MergeSource>> SliceByKey(const std::vector<MergeSource>& sources, size_t count, IoContext& io) {
+  const auto granules_of = [](const MergeSource& source) { return CountGranules(source.ranges); };
+  const MergeSource& largest = *std::ranges::max_element(sources, {}, granules_of);
+  const auto index = count > 1 ? KeyIndexOf(*largest.part->part, io) : nullptr;
+  if (index == nullptr || index->key().empty()) return {sources};
+  std::vector<Column> keys;
+  for (size_t column = 0; column < index->key().size(); ++column) {
+    const Column& marks = index->marks(column);
+    keys.emplace_back(marks.kind()).AppendRows(marks, Rows::Run(0, marks.size()));
   }
-  // One merged part has no duplicates.
-  if (runs <= 1 && !schema.replacing->is_deleted) return table;
+  const uint32_t first = largest.ranges.front().begin;
+  const uint64_t granules = largest.ranges.back().end - first;
+  std::vector<std::vector<MergeSource>> slices(count, sources);
+  for (size_t source = 0; source < sources.size(); ++source) {
+    if (sources[source].ranges.empty()) continue;
+    const Part& part = *sources[source].part->part;
+    uint32_t begin = 0;
+    for (size_t slice = 0; slice < count; ++slice) {
+      const auto cut = static_cast<uint32_t>(first + granules * (slice + 1) / count);
+      const GranuleRange around = GranulesAround(part, keys, cut, io);
+      const uint32_t end = slice + 1 < count ? around.end : part.info().granules;
+      slices[slice][source].ranges =
+          begin < end ? RefineRanges(sources[source].ranges, {{begin, end}}) : GranuleRanges();
+      begin = around.begin;
+    }
+  }
+  return slices;
+}
 
-  MergePlan plan(schema);
-  std::optional<size_t> is_deleted;
-  if (schema.replacing->is_deleted) is_deleted = plan.Decode(*schema.FindColumn(*schema.replacing->is_deleted));
+std::map<size_t, RowMask> FindHiddenRows(const Table& table, const MergePlan& plan, std::optional<size_t> is_deleted,
+                                         std::span<const MergeSource> sources, IoContext& io) {
   std::map<size_t, RowMask> hidden;
   const auto hide = [&](const MergeRow& row) { AddRow(table, row.source(), row, hidden); };
   for (RowMerger merger(plan, sources, io); !merger.done();) {
@@ -124,6 +129,41 @@ Table ResolveFinal(const Table& table, const std::vector<GranuleRanges>& by_part
     const Column& marks = winner.values(*is_deleted);
     if (!marks.IsNull(winner.row) && marks.Number(winner.row) != 0) hide(winner);
   }
+  return hidden;
+}
+
+}  // namespace
+
+Table ResolveFinal(const Table& table, const std::vector<GranuleRanges>& by_part, size_t threads, IoContext& io) {
+  const TableSchema& schema = *table.schema;
+  if (!schema.replacing) throw BadInput("FINAL needs a ReplacingMergeTree, which table " + table.name + " is not");
+  MergePlan plan(schema);
+  std::optional<size_t> is_deleted;
+  if (schema.replacing->is_deleted) is_deleted = plan.Decode(*schema.FindColumn(*schema.replacing->is_deleted));
+  std::vector<MergeSource> sources;
+  std::vector<const Part*> merged;
+  uint64_t granules = 0;
+  for (uint32_t position = 0; position < table.parts.size(); ++position) {
+    const bool matters = !by_part[position].empty() && (is_deleted || table.rivals.Get(table).HasAny(position));
+    sources.push_back({&table.parts[position], matters ? by_part[position] : GranuleRanges()});
+    granules += CountGranules(sources.back().ranges);
+    if (matters) merged.push_back(table.parts[position].part.get());
+  }
+  if (merged.empty()) return table;
+
+  uint64_t count = std::clamp<uint64_t>(granules / merged.size() / kGranulesOfSlice, 1, threads);
+  uint64_t bytes = 1;
+  for (size_t i = 0; count > 1 && i < merged.size(); ++i) bytes += BytesToHoldGranule(plan, *merged[i], io);
+  count = std::clamp<uint64_t>(merged.front()->store().memory().Share(4) / bytes, 1, count);
+  const auto slices = SliceByKey(sources, count, io);
+  std::map<size_t, RowMask> hidden;
+  std::mutex mutex;
+  ParallelFor(slices.size(), slices.size(), [&](size_t slice) {
+    std::map<size_t, RowMask> found = FindHiddenRows(table, plan, is_deleted, slices[slice], io);
+    const std::lock_guard lock(mutex);
+    hidden.merge(found);
+    for (const auto& [position, rows] : found) hidden.at(position).Add(rows);
+  });
 
   std::vector<TablePart> parts = table.parts.ToVector();
   for (auto& [position, rows] : hidden) parts[position] = WithDeleted(parts[position], std::move(rows), io);

@@ -66,6 +66,10 @@ uint64_t BytesToHoldGranule(const MergePlan& plan, const Part& part, IoContext& 
   return GranuleSizes(plan, part, io).held;
 }
 
+uint64_t BytesToHoldKeys(const MergePlan& plan, const Part& part, IoContext& io) {
+  return GranuleSizes(plan, part, io).key * part.meta(io)->GranuleRows(0);
+}
+
 MergePlan::MergePlan(const TableSchema& schema) {
   for (const KeyColumn& column : schema.sort_key)
     key.push_back({Decode(*schema.FindColumn(column.column)), column.order()});

@@ -94,6 +94,8 @@ struct MergeSource {
 
 /// About how much memory a merger needs to hold one of this part's granules whole.
 uint64_t BytesToHoldGranule(const MergePlan& plan, const Part& part, IoContext& io);
+/// The same for the plan's decoded columns alone.
+uint64_t BytesToHoldKeys(const MergePlan& plan, const Part& part, IoContext& io);
 
 /// Walks the live rows of sorted parts in key order. Equal keys come in the order of the sources. It holds one granule
 /// of each if those fit in its memory. Otherwise it holds as many keys of each as fit, and reads a block again for the

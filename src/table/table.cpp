@@ -59,6 +59,7 @@ std::vector<TableFile> FilesOf(const TablePart& part) {
 std::vector<TableFile> FilesOf(const Table& table) {
   std::vector<TableFile> files;
   for (const TablePart& part : table.parts) std::ranges::move(FilesOf(part), std::back_inserter(files));
+  for (const auto& run : table.runs) files.push_back({"", run->path, "point_run", run->bytes});
   return files;
 }
 

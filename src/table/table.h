@@ -9,6 +9,7 @@
 #include "base/shared_map.h"
 #include "base/shared_vector.h"
 #include "encoding/block.h"
+#include "index/runs/point_run.h"
 #include "part/part.h"
 #include "table/row_mask.h"
 #include "table/schema.h"
@@ -22,6 +23,7 @@ using Version = uint64_t;
 
 class DeleteBitmap;
 class PruneDirectory;
+class Rivals;
 struct Table;
 
 /// A part as one version of its table sees it.
@@ -82,9 +84,12 @@ struct Table {
   Version appended_at = 0;
   Version validated_at = 0;
   SharedMap<std::string, UsedToken> tokens;
+  /// Of its point indexes. They may name parts that are gone.
+  std::vector<std::shared_ptr<const PointRun>> runs;
   /// The pruner's flat view of `parts`.
   Derived<PruneDirectory> prune_directory;
   Derived<TabletNumbers> tablet_numbers;
+  Derived<Rivals> rivals;
 
   uint64_t LiveRows() const;
   const TabletNumbers& tablets() const { return tablet_numbers.Get(*this); }
@@ -108,6 +113,7 @@ class SnapshotExpired : public FileNotFound {
 };
 
 struct TableFile {
+  /// Empty for a run.
   std::string part;
   /// Relative to the store.
   std::string path;
@@ -116,7 +122,7 @@ struct TableFile {
 };
 
 std::vector<TableFile> FilesOf(const TablePart& part);
-/// Every file that this version of the table needs, delete bitmaps included. No I/O.
+/// Every file that this version of the table needs, delete bitmaps and runs included. No I/O.
 std::vector<TableFile> FilesOf(const Table& table);
 
 }  // namespace lamella

@@ -116,6 +116,10 @@ void Agenda::Review(TableId table) {
   pending_tables_.insert(table);
 }
 
+void Agenda::Revisit(TableId table) {
+  if (followed_.contains(table)) pending_tables_.insert(table);
+}
+
 void Agenda::ReviewAll() {
   for (const auto& [table, followed] : followed_) Review(table);
 }

@@ -36,6 +36,8 @@ class Agenda {
   /// Makes all of the table's tablets pending.
   void Review(TableId table);
   void ReviewAll();
+  /// Makes the table pending, for work that is no tablet's.
+  void Revisit(TableId table);
   /// Makes pending the tablets that were postponed, and those in which rows have expired meanwhile. That takes a pass
   /// over the parts of every table with a TTL.
   void Tick(int64_t now);

@@ -296,7 +296,10 @@ bool Background::Tend(TableId table) {
       return true;
     });
   }
-  if (item.tablets.empty() && !has_ticked_) return false;
+  if (item.tablets.empty() && !has_ticked_) {
+    agenda_.Revisit(table);
+    return false;
+  }
   // A tablet that always fails must not always come before the others.
   if (repeats > 0 && !item.tablets.empty()) {
     const auto first = static_cast<std::ptrdiff_t>(HashNumber(repeats) % item.tablets.size());
@@ -327,10 +330,14 @@ bool Background::Tend(TableId table) {
       const std::span<const TablePart> sources = NextMerge(schema, tablet, item.written, busy);
       const auto is_busy = [&](const TablePart& part) { return busy.contains(part.name()); };
       if (!sources.empty() || std::ranges::any_of(tablet, is_busy)) unsettled.push_back(&tablet);
-      merged |= TryMerge(*item.table, sources, check_cancel);
+      if (!TryMerge(*item.table, sources, check_cancel)) continue;
+      merged = true;
+      // Each merged part is in no run, and a round of merges can be long.
+      if (item.written && database_.store()->is_remote()) TendPointRuns(table, RunEffort::kBackground, check_cancel);
     }
   };
   const Outcome merges = expired ? Outcome::kPutOff : Attempt(merging, check_abandoned, merge);
+  const bool indexed = item.written && TendPointRuns(table, RunEffort::kBackground, check_abandoned);
 
   lock.lock();
   for (const TabletParts* tablet : unsettled) agenda_.PutBack(table, *tablet);
@@ -339,7 +346,21 @@ bool Background::Tend(TableId table) {
   }
   working_on_.reset();
   changed_.NotifyAll();
-  return expired || merged;
+  return expired || merged || indexed;
+}
+
+bool Background::TendPointRuns(TableId table, RunEffort effort, const CancelCheck& check_abandoned) {
+  const UpkeepJob job{JobKind::kPointRuns, table};
+  bool committed = false;
+  const Outcome outcome = Attempt(job, check_abandoned, [&](const CancelCheck& check_cancel) {
+    const auto latest = database_.LastSeen()->FindTable(table);
+    if (!latest || !AreRunsDue(*latest, effort)) return;
+    const auto running = Announce(job);
+    committed = TendRuns(database_, table, effort, check_cancel);
+  });
+  const auto lock = Lock();
+  if (committed || outcome == Outcome::kPutOff) agenda_.Revisit(table);
+  return committed;
 }
 
 void Background::Expire(TableId table, const CancelCheck& check_cancel) {
@@ -424,6 +445,8 @@ void Background::AfterCommit(const Snapshot& before, std::span<const TableId> wr
     const bool overdue = IsCleanUpDue(before, 2 * database_.options().grace_period);
     for (const TableId id : tended) {
       RelieveCrowding(id, before.version, check_cancel);
+      // It takes a pass over the parts, which only beside a remote commit is cheap.
+      if (database_.store()->is_remote()) TendPointRuns(id, RunEffort::kRelief, check_cancel);
       const auto table = before.FindTable(id);
       if (!overdue || !table || !table->schema->expires_at || !CanDropExpiredRows(*table->schema)) continue;
       Attempt({JobKind::kExpiry, id}, check_cancel, [&](const CancelCheck& check) { Expire(id, check); });
@@ -439,6 +462,7 @@ std::set<UpkeepJob> Background::DueJobs(const Snapshot& snapshot) {
   const std::set<std::string> busy = BusyParts();
   const int64_t now = NowMicros();
   for (const auto& table : snapshot.tables) {
+    if (AreRunsDue(*table, RunEffort::kBackground)) due.insert({JobKind::kPointRuns, table->id});
     for (const TabletParts& tablet : PartsByTablet(*table)) {
       if (IsExpiryDue(*table->schema, tablet, now)) due.insert({JobKind::kExpiry, table->id});
       if (!NextMerge(*table->schema, tablet, true, busy).empty()) due.insert({JobKind::kMerge, table->id});
@@ -454,7 +478,8 @@ UpkeepStatus::State Background::WhyItWaits(const UpkeepJob& job) const {
   if (job.kind != JobKind::kCleanUp && IsStopped(job.table)) return kStopped;
   if (paused_.contains(job.table)) return kPaused;
   if (failures_.IsResting(job)) return kResting;
-  return job.kind == JobKind::kMerge && !agenda_.IsWritten(job.table) ? kNotWritten : kQueued;
+  const bool is_for_writers = job.kind == JobKind::kMerge || job.kind == JobKind::kPointRuns;
+  return is_for_writers && !agenda_.IsWritten(job.table) ? kNotWritten : kQueued;
 }
 
 std::vector<UpkeepStatus> Background::Report() {

@@ -14,6 +14,7 @@
 #include "base/mutex.h"
 #include "upkeep/agenda.h"
 #include "upkeep/failures.h"
+#include "upkeep/run_upkeep.h"
 #include "write/database.h"
 
 namespace lamella {
@@ -79,9 +80,10 @@ class Background {
   enum class Outcome : uint8_t { kDone, kPutOff };
 
   void Run();
-  /// These three return whether they did anything.
+  /// These four return whether they did anything.
   bool Step();
   bool Tend(TableId table);
+  bool TendPointRuns(TableId table, RunEffort effort, const CancelCheck& check_abandoned);
   bool TryMerge(const Table& table, std::span<const TablePart> sources, const CancelCheck& check_cancel);
   /// Runs `work` unless the job rests, and records how it ended. Never throws.
   Outcome Attempt(const UpkeepJob& job, const CancelCheck& check_cancel,

@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "base/cancel.h"
+#include "base/file_checksum.h"
 #include "base/hash.h"
 #include "base/parallel.h"
 #include "log/commit_log.h"
 #include "log/log_codec.h"
-#include "part/file_checksum.h"
 #include "table/paths.h"
 #include "write/staging.h"
 
@@ -42,6 +42,7 @@ std::vector<NeededFile> FilesNeededBy(const Snapshot& snapshot) {
       for (const PartFile& file : info.files) checksums[info.PathOf(file)] = file.checksum;
       for (const TableFile& file : FilesOf(part)) files.push_back({file.path, file.bytes, checksums[file.path]});
     }
+    for (const auto& run : table->runs) files.push_back({run->path, run->bytes, run->checksum});
   }
   return files;
 }

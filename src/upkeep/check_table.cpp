@@ -43,6 +43,11 @@ std::vector<PartProblem> CheckTable(Database& database, const Table& table, cons
   });
   std::vector<PartProblem> problems;
   for (std::vector<PartProblem>& found : by_part) std::ranges::move(found, std::back_inserter(problems));
+  for (const auto& run : table.runs) {
+    if (const auto problem = CheckFile(store, run->path, run->bytes, run->checksum, io)) {
+      problems.push_back({"", store.Locate(run->path), *problem});
+    }
+  }
   return problems;
 }
 

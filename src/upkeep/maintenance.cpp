@@ -17,6 +17,7 @@
 #include "upkeep/expiry.h"
 #include "upkeep/merge.h"
 #include "upkeep/merge_policy.h"
+#include "upkeep/run_upkeep.h"
 #include "write/registry.h"
 
 namespace lamella {
@@ -27,6 +28,7 @@ constexpr size_t kRemoteWorkers = 8;
 /// An interrupted backfill keeps what it has committed, so it commits after about this many rows.
 constexpr uint64_t kIndexedRowsPerCommit = uint64_t{1} << 22;
 constexpr size_t kIndexedPartsPerCommit = 128;
+constexpr Version kCommitsForCheckpoint = 16;
 
 /// The parts that become one.
 using Sources = std::vector<TablePart>;
@@ -66,7 +68,12 @@ class Maintainer {
     }
   }
 
-  void Finish() const {
+  void Finish() {
+    // After many commits, a checkpoint spares each new process the requests for them.
+    const auto latest = database_.LastSeen();
+    if (database_.store()->is_remote() && latest->version > start_ + kCommitsForCheckpoint) {
+      database_.log().EnsureCheckpoint(*latest, io_);
+    }
     if (options_.progress) options_.progress(1);
   }
 
@@ -254,6 +261,8 @@ void Optimize(TendedDatabase& database, TableId table, const OptimizeScope& scop
     // The merges gave the TTL's column to parts that lacked it, and in a replacing table kept the expired rows.
     RemoveExpired(database, table, maintainer.now(), maintainer.io());
   }
+  TendRuns(database, table, scope.final && !scope.partition ? RunEffort::kThorough : RunEffort::kEager,
+           options.check_cancel);
   maintainer.Finish();
 }
 
@@ -281,6 +290,9 @@ size_t BuildIndex(TendedDatabase& database, TableId table, IndexId index, const 
     } catch (const SnapshotExpired&) {
       continue;
     }
+  }
+  if (IndexOf(*latest, index).type == IndexType::kGlobalPoint) {
+    TendRuns(database, table, RunEffort::kThorough, options.check_cancel);
   }
   maintainer.Finish();
   return lacked;

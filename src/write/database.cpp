@@ -13,6 +13,9 @@
 namespace lamella {
 namespace {
 
+constexpr uint64_t kQueriesOfLongLife = 10;
+constexpr std::chrono::seconds kLongLife(30);
+
 void WarmUpNewParts(const Snapshot& before, const Snapshot& after, WarmUpScope scope, WarmUp& warm_up) {
   if (scope == WarmUpScope::kNothing) return;
   for (const auto& [earlier, table] : after.tables.ChangesSince(before.tables)) {
@@ -47,9 +50,10 @@ void CreateDatabase(Store& store, CommitLog& log, IoContext& io) {
 Database::Database(std::shared_ptr<Store> store, DatabaseOptions options)
     : store_(std::move(store)),
       options_(options),
+      is_warming_up_(options.warm_up_at_once),
       log_(std::make_unique<CommitLog>(store_,
                                        [this](const Snapshot& before, const Snapshot& after) {
-                                         if (store_->is_remote())
+                                         if (is_warming_up_ && store_->is_remote())
                                            WarmUpNewParts(before, after, options_.warm_up, warm_up_);
                                        })),
       registry_(std::make_unique<Registry>()) {
@@ -62,6 +66,21 @@ Database::Database(std::shared_ptr<Store> store, DatabaseOptions options)
 }
 
 Database::~Database() = default;
+
+void Database::StartWarmUp() {
+  if (!store_->is_remote()) return;
+  log_->WithCurrent([&](const Snapshot& current) {
+    if (!is_warming_up_.exchange(true)) WarmUpNewParts({}, current, options_.warm_up, warm_up_);
+  });
+}
+
+void Database::NoteQuery(uint64_t query) {
+  if (is_warming_up_ || !store_->is_remote() || last_query_.exchange(query) == query) return;
+  const uint64_t queries = ++queries_;
+  if (queries >= kQueriesOfLongLife || (queries > 1 && std::chrono::steady_clock::now() - opened_ > kLongLife)) {
+    StartWarmUp();
+  }
+}
 
 void Database::RequireWritable() const {
   if (options_.read_only) throw BadInput("the database at " + store_->Locate("") + " is open read-only");

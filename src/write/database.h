@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -23,6 +24,8 @@ struct DatabaseOptions {
   /// How long replaced files and old log entries are kept for other processes.
   std::chrono::microseconds grace_period = std::chrono::hours(1);
   WarmUpScope warm_up = WarmUpScope::kAll;
+  /// Otherwise the warm-up waits until the handle has proved to be long-lived. See `Database::NoteQuery`.
+  bool warm_up_at_once = false;
 };
 
 class CommitLog;
@@ -50,6 +53,10 @@ class Database {
 
   const std::shared_ptr<Store>& store() const { return store_; }
   WarmUp& warm_up() { return warm_up_; }
+  /// Does nothing if it has started.
+  void StartWarmUp();
+  /// Call it when the query with this number reads a table. A process that asks many starts the warm-up.
+  void NoteQuery(uint64_t query);
   const DatabaseOptions& options() const { return options_; }
   /// Throws BadInput if the database is read-only.
   void RequireWritable() const;
@@ -64,6 +71,11 @@ class Database {
   std::shared_ptr<Store> store_;
   DatabaseOptions options_;
   WarmUp warm_up_;
+  const std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
+  std::atomic<uint64_t> last_query_ = 0;
+  std::atomic<uint64_t> queries_ = 0;
+  /// Set under the log's lock, so that each part is warmed up just once.
+  std::atomic<bool> is_warming_up_;
   std::unique_ptr<CommitLog> log_;
   std::unique_ptr<Registry> registry_;
 };

@@ -12,6 +12,7 @@
 #include "table/final.h"
 #include "table/schema_rules.h"
 #include "write/database.h"
+#include "write/new_runs.h"
 #include "write/rebase.h"
 #include "write/staging.h"
 #include "write/tokens.h"
@@ -260,6 +261,7 @@ std::string Transaction::ExportParts() {
     Table& shipped = shipment.tables.emplace_back(*table);
     shipped.parts = {};
     shipped.tokens = {};
+    shipped.runs = {};
     for (TablePart part : table->parts) {
       if (part.commit != TablePart::kUncommitted) continue;
       files.SaveDeletes(table->id, part, io);
@@ -300,10 +302,16 @@ void Transaction::Commit(IoContext& io, const CommitCheck& check) {
   }
   if (!has_changes) return;
   const auto view = View();
+  std::map<TableId, std::vector<std::shared_ptr<const PointRun>>> runs;
+  for (const auto& change : view->tables.ChangesSince(base_->tables)) {
+    if (change.after) runs[change.after->id] = WriteRunsOfNewParts(*change.after, *files, io);
+  }
   files->Commit(
       [&](const Snapshot& latest) {
         if (check) check(*base_, *view, latest);
-        return Rebase(*base_, *view, facts_, latest, database_.log(), *files, io);
+        Edit edit = Rebase(*base_, *view, facts_, latest, database_.log(), *files, io);
+        for (TableEdit& table : edit.tables) table.added_runs = runs[table.id];
+        return edit;
       },
       io);
   files.reset();

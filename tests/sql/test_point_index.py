@@ -91,7 +91,12 @@ def test_a_damaged_filter_keeps_its_tablet(tmp_path, damage):
         DAMAGES[damage](path, sound[number - 1])
     with connect(folder) as con:
         scan = look_up(con, f"ev = {PRESENT}", [5000])
-        assert (scan.tablets_read, scan.degraded) == (64, 64)
+        assert (scan.tablets_read, scan.degraded) == (1, 0)  # The run answers for them all.
+        (run,) = Path(folder).rglob("*.run")
+        run.unlink()
+    with connect(folder) as con:
+        scan = look_up(con, f"ev = {PRESENT}", [5000])
+        assert (scan.tablets_read, scan.degraded) == (64, 65)
 
 
 @pytest.mark.parametrize(

@@ -48,11 +48,15 @@ ErrorData TryCommit(LamellaTransaction& transaction) {
 
 class LamellaTransactionManager : public TransactionManager {
  public:
-  LamellaTransactionManager(AttachedDatabase& attached, TendedDatabase& database)
-      : TransactionManager(attached), database_(database), threads_(ThreadsOfInstance(attached.GetDatabase())) {}
+  LamellaTransactionManager(AttachedDatabase& attached, LamellaCatalog& catalog)
+      : TransactionManager(attached),
+        database_(catalog.database()),
+        secrets_(catalog.secrets()),
+        threads_(ThreadsOfInstance(attached.GetDatabase())) {}
 
   duckdb::Transaction& StartTransaction(ClientContext& context) override {
     threads_.Set(ThreadsOfInstance(*context.db));
+    if (secrets_) secrets_->RefreshIfDue(context);
     NoticeLastingFailures(context, database_.background());
     auto transaction = Guarded(
         context, [&] { return make_uniq<LamellaTransaction>(*this, context, database_, PinnedVersion(context)); });
@@ -66,7 +70,7 @@ class LamellaTransactionManager : public TransactionManager {
     // The scope outlives `ending`, whose destructor removes the files of a failed commit.
     const CancelScope scope(InterruptCheckOf(context));
     const auto ending = Release(transaction);
-    const bool has_changes = ending->engine().HasChanges();
+    const bool has_changes = ending->HasChanges();
     if (ErrorData error = TryCommit(*ending); error.HasError()) {
       CommitOutcome::Note(context, {ExceptionType::TRANSACTION, "Failed to commit: " + error.RawMessage()});
       return error;
@@ -99,6 +103,7 @@ class LamellaTransactionManager : public TransactionManager {
   }
 
   TendedDatabase& database_;
+  std::shared_ptr<SecretSource> secrets_;
   ThreadAllowance threads_;
   Mutex mutex_;
   std::unordered_map<duckdb::Transaction*, unique_ptr<LamellaTransaction>> open_;
@@ -127,6 +132,7 @@ DatabaseOptions DatabaseOptionsOf(const AttachOptions& attach) {
     } else if (StringUtil::CIEquals(name, "warm_up")) {
       options.warm_up =
           BooleanValue::Get(value.DefaultCastAs(LogicalType::BOOLEAN)) ? WarmUpScope::kAll : WarmUpScope::kNothing;
+      options.warm_up_at_once = true;
     } else {
       throw BinderException(
           "Unknown ATTACH option %s: Lamella has READ_ONLY, BACKGROUND, GRACE_PERIOD, WARM_UP, ROLL_BACK_TO, %s", name,
@@ -149,18 +155,21 @@ unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo> /*extension*/, Cli
   // Opening reads the log, before there is a transaction manager to say how many threads may.
   const ThreadAllowance threads(ThreadsOfInstance(*context.db));
   return Guarded(context, [&] {
-    StoreOptions store_options = TakeStoreOptions(context, location, attach);
+    const auto secrets = SecretSource::For(context, location);
+    StoreOptions store_options = TakeStoreOptions(context, secrets, attach);
     const auto link = attach.options.extract("cluster");
     const std::optional<Version> last_kept = TakeRollBackOption(attach);
     DatabaseOptions options = DatabaseOptionsOf(attach);
     // Point filters are the workers' to hold.
     if (link) options.warm_up = std::min(options.warm_up, WarmUpScope::kMetadata);
+    if (link) options.warm_up_at_once = true;
     store_options.read_only = options.read_only;
     const std::shared_ptr<Store> store = OpenStore(location, store_options);
     store->set_memory(MemoryAccountOf(context));
     if (IoContext io; last_kept) RollBackDamagedLog(store, *last_kept, io);
     auto database = std::make_unique<TendedDatabase>(store, options);
     auto catalog = make_uniq<LamellaCatalog>(attached, location, std::move(database));
+    catalog->set_secrets(secrets);
     if (link) catalog->set_cluster(link.mapped().GetValue<int64_t>());
     return catalog;
   });
@@ -168,7 +177,7 @@ unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo> /*extension*/, Cli
 
 unique_ptr<TransactionManager> MakeTransactionManager(optional_ptr<StorageExtensionInfo> /*extension*/,
                                                       AttachedDatabase& attached, Catalog& catalog) {
-  return make_uniq<LamellaTransactionManager>(attached, catalog.Cast<LamellaCatalog>().database());
+  return make_uniq<LamellaTransactionManager>(attached, catalog.Cast<LamellaCatalog>());
 }
 
 }  // namespace

@@ -51,6 +51,7 @@ LamellaSchemaEntry& LamellaCatalog::SchemaNamed(const std::string& name) {
 optional_ptr<SchemaCatalogEntry> LamellaCatalog::LookupSchema(CatalogTransaction transaction,
                                                               const EntryLookupInfo& lookup,
                                                               OnEntryNotFound if_not_found) {
+  if (SameName(lookup.GetEntryName(), kDefaultSchema)) return &SchemaNamed(std::string(kDefaultSchema));
   const auto view =
       transaction.transaction ? transaction.transaction->Cast<LamellaTransaction>().View() : database_->LastSeen();
   if (const auto schema = view->FindSchema(lookup.GetEntryName())) return &SchemaNamed(schema->name);

@@ -8,6 +8,7 @@
 namespace lamella::adapter {
 
 class LamellaSchemaEntry;
+class SecretSource;
 
 /// Registers `ATTACH … (TYPE lamella)`.
 void RegisterCatalog(ExtensionLoader& loader);
@@ -79,6 +80,10 @@ class LamellaCatalog : public Catalog {
   PhysicalOperator& PlanUpdate(ClientContext& context, PhysicalPlanGenerator& planner, LogicalUpdate& op,
                                PhysicalOperator& plan) override;
 
+  /// Null unless the database is on S3.
+  const std::shared_ptr<SecretSource>& secrets() const { return secrets_; }
+  void set_secrets(std::shared_ptr<SecretSource> secrets) { secrets_ = std::move(secrets); }
+
  private:
   struct Cached {
     std::shared_ptr<const void> source;
@@ -88,6 +93,7 @@ class LamellaCatalog : public Catalog {
   LamellaSchemaEntry& SchemaNamed(const std::string& name);
 
   std::string location_;
+  std::shared_ptr<SecretSource> secrets_;
   std::optional<int64_t> cluster_;
   std::unique_ptr<TendedDatabase> database_;
   Counters counters_;

@@ -112,8 +112,10 @@ std::shared_ptr<const Table> LamellaTableEntry::CurrentTable(ClientContext& cont
   return Guarded(context, [&] { return LamellaTransaction::Of(context, catalog).engine().CurrentTable(table_id_); });
 }
 
-uint64_t LamellaTableEntry::TakeSnapshotRequests(ClientContext& context) const {
-  return LamellaTransaction::Of(context, catalog).TakeSnapshotRequests();
+uint64_t LamellaTableEntry::NoteScan(ClientContext& context) const {
+  auto& transaction = LamellaTransaction::Of(context, catalog);
+  transaction.engine().database().NoteQuery(context.transaction.GetActiveQuery());
+  return transaction.TakeSnapshotRequests();
 }
 
 std::optional<idx_t> LamellaTableEntry::LogicalIndexOf(ColumnId column) const {

@@ -41,8 +41,8 @@ class LamellaTableEntry : public TableCatalogEntry {
 
   /// The table as the current transaction sees it, its own writes included.
   std::shared_ptr<const Table> CurrentTable(ClientContext& context) const;
-  /// The remote requests that it took to begin the transaction. Only the first caller gets them.
-  uint64_t TakeSnapshotRequests(ClientContext& context) const;
+  /// Call it as a scan starts. The first of a transaction gets the remote requests that it took to begin that.
+  uint64_t NoteScan(ClientContext& context) const;
 
   /// Null unless this is the stand-in of a `CopyTarget`.
   const LamellaTableEntry* stands_in_for() const { return stands_in_for_; }

@@ -164,8 +164,7 @@ unique_ptr<GlobalTableFunctionState> StartRemoteScan(ClientContext& context, Tab
   const auto& bound = input.bind_data->Cast<ScanBindData>();
   auto state = make_uniq<RemoteScanState>();
   state->run = physical.function.function_info->Cast<RemoteScanInfo>().run;
-  state->reply =
-      Guarded(context, [&] { return state->run->Start(physical.types, bound.entry.TakeSnapshotRequests(context)); });
+  state->reply = Guarded(context, [&] { return state->run->Start(physical.types, bound.entry.NoteScan(context)); });
   ScanLog::Add(context, {bound.number, state->run, bound.columns.types()});
   for (const LogicalType& type : physical.types) state->columns.emplace_back(KindOf(type));
   state->fillers.resize(physical.types.size());

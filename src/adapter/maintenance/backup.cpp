@@ -12,7 +12,7 @@ std::shared_ptr<Store> OpenBackupTarget(ClientContext& context, const std::strin
   const std::string location = IsRemoteLocation(path) ? path : FileSystem::GetFileSystem(context).ExpandPath(path);
   RequireAccess(context, location, "back up to");
   AttachOptions defaults(DBConfig::GetConfig(context).options);
-  StoreOptions options = TakeStoreOptions(context, location, defaults);
+  StoreOptions options = TakeStoreOptions(context, SecretSource::For(context, location), defaults);
   options.read_only = false;
   options.data_cache_bytes = options.index_cache_bytes = 0;
   return OpenStore(location, options);

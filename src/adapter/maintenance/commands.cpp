@@ -255,6 +255,7 @@ JobPlan PlanWarmUp(Binder& binder, const vector<Value>& /*arguments*/) {
     for (const Attached& attached : databases) {
       IoContext io;
       DatabaseOf(attached).Latest(io);
+      DatabaseOf(attached).StartWarmUp();
       const WarmUp::Totals totals = DatabaseOf(attached).warm_up().Wait(options.check_cancel);
       rows.push_back({attached->GetName().GetIdentifierName(), CountValue(totals.parts), CountValue(totals.bytes),
                       CountValue(totals.remote_requests), CountValue(totals.failed_parts)});

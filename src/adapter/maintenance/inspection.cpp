@@ -53,6 +53,7 @@ ResultRows ListFiles(ClientContext& /*context*/, const LamellaTableEntry& entry,
 
 std::vector<Value> DescribeIndex(const Table& table, const IndexSpec& index) {
   uint64_t bytes = 0;
+  uint64_t run_bytes = 0;
   uint64_t cached_bytes = 0;
   uint64_t parts = 0;
   uint64_t rows = 0;
@@ -72,6 +73,7 @@ std::vector<Value> DescribeIndex(const Table& table, const IndexSpec& index) {
     false_hits += file->descriptor.false_positive_rate * static_cast<double>(info.rows);
     tablet_rates[table.tablets().of_part[position]] += file->descriptor.false_positive_rate;
   }
+  for (const auto& run : table.runs) run_bytes += run->index == index.id ? run->bytes : 0;
   // A point index answers for a whole tablet, and a skip index for one granule.
   const double rate = index.type == IndexType::kGlobalPoint
                           ? std::min(1.0, std::ranges::max(tablet_rates))
@@ -80,7 +82,7 @@ std::vector<Value> DescribeIndex(const Table& table, const IndexSpec& index) {
           DescribeIndexType(index),
           IndexExpression(*table.schema, index),
           CountValue(index.granularity),
-          CountValue(bytes),
+          CountValue(bytes + run_bytes),
           CountValue(parts),
           CountValue(table.parts.size()),
           ShareValue(covered_rows, rows),

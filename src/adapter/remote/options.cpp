@@ -2,60 +2,13 @@
 
 #include <charconv>
 
-#include "duckdb/main/secret/secret_manager.hpp"
 #include "store/cache/cached_store.h"
 
 namespace lamella::adapter {
 namespace {
 
-constexpr const char* kSecretType = "lamella";
 constexpr double kLongestTimeoutSeconds = 86400;
 constexpr double kMostRetries = 1000;
-
-unique_ptr<BaseSecret> MakeSecret(ClientContext& /*context*/, CreateSecretInput& input) {
-  const vector<string> scope = input.scope.empty() ? vector<string>{"s3://"} : input.scope;
-  auto secret = make_uniq<KeyValueSecret>(scope, input.type, input.provider, input.name);
-  for (const auto& [name, value] : input.options) secret->secret_map[Identifier(StringUtil::Lower(name))] = value;
-  secret->redact_keys = {Identifier("secret"), Identifier("session_token")};
-  return secret;
-}
-
-S3Access AccessOf(const KeyValueSecret& secret) {
-  const auto text = [&](const char* key) {
-    const Value value = secret.TryGetValue(Identifier(key));
-    return value.IsNull() ? std::string() : value.ToString();
-  };
-  S3Access access{text("key_id"), text("secret"), text("session_token"), text("region"), text("endpoint")};
-  if (!access.endpoint.empty() && access.endpoint.find("://") == std::string::npos) {
-    access.endpoint.insert(0, text("use_ssl") == "false" ? "http://" : "https://");
-  }
-  if (const std::string style = text("url_style"); !style.empty()) access.path_style = style == "path";
-  return access;
-}
-
-std::optional<S3Access> FindSecret(DatabaseInstance& database, CatalogTransaction transaction,
-                                   const std::string& location) {
-  try {
-    for (const char* type : {kSecretType, "s3"}) {
-      SecretMatch match = SecretManager::Get(database).LookupSecret(transaction, location + "/", type);
-      if (match.HasMatch()) return AccessOf(match.GetSecret().Cast<KeyValueSecret>());
-    }
-  } catch (const PermissionException&) {
-    return std::nullopt;  // DuckDB has no secrets at all while it may not look in the folder of the stored ones.
-  }
-  return std::nullopt;
-}
-
-/// The secret that the attaching connection sees, and after that whatever has been committed to replace it.
-std::function<S3Access()> SecretSource(ClientContext& context, const std::string& location) {
-  DatabaseInstance& database = DatabaseInstance::GetDatabase(context);
-  S3Access first =
-      FindSecret(database, CatalogTransaction::GetSystemCatalogTransaction(context), location).value_or(S3Access());
-  return [&database, location, first, asked = std::make_shared<std::atomic<bool>>()] {
-    if (!asked->exchange(true)) return first;
-    return FindSecret(database, CatalogTransaction::GetSystemTransaction(database), location).value_or(first);
-  };
-}
 
 double NumberOption(const std::string& name, const Value& value, double least, double most) {
   double number = 0;
@@ -113,29 +66,17 @@ void RequireAccess(ClientContext& context, const std::string& location, const st
   if (!reason.empty()) throw PermissionException("Cannot %s \"%s\": %s", action, location, reason);
 }
 
-StoreOptions TakeStoreOptions(ClientContext& context, const std::string& location, AttachOptions& attach) {
+StoreOptions TakeStoreOptions(ClientContext& context, const std::shared_ptr<SecretSource>& secrets,
+                              AttachOptions& attach) {
   StoreOptions options;
   options.read_only = attach.access_mode == AccessMode::READ_ONLY;
   std::erase_if(attach.options, [&](const auto& option) {
     return !option.second.IsNull() && TakeOption(context, StringUtil::Upper(option.first), option.second, options);
   });
-  if (!IsRemoteLocation(location)) return options;
-  options.access = SecretSource(context, location);
+  if (!secrets) return options;
+  options.access = [secrets] { return secrets->Current(); };
   if (!WhyForbidden(context, CacheFolderOf(options)).empty()) options.data_cache_bytes = options.index_cache_bytes = 0;
   return options;
-}
-
-void RegisterStoreOptions(ExtensionLoader& loader) {
-  loader.RegisterSecretType({.name = Identifier(kSecretType),
-                             .deserializer = KeyValueSecret::Deserialize<KeyValueSecret>,
-                             .default_provider = "config",
-                             .extension = "lamella"});
-  CreateSecretFunction function{.secret_type = kSecretType, .provider = Identifier("config"), .function = MakeSecret};
-  for (const char* name : {"key_id", "secret", "session_token", "region", "endpoint", "url_style"}) {
-    function.named_parameters[Identifier(name)] = LogicalType::VARCHAR;
-  }
-  function.named_parameters[Identifier("use_ssl")] = LogicalType::BOOLEAN;
-  loader.RegisterFunction(function);
 }
 
 }  // namespace lamella::adapter

@@ -41,7 +41,7 @@ unique_ptr<GlobalTableFunctionState> StartScan(ClientContext& context, TableFunc
     const size_t threads = TaskScheduler::GetScheduler(context).NumberOfThreads();
     state->scan = std::make_shared<TableScan>(std::move(request), threads, CancelCheckOf(context));
   });
-  state->scan->io().remote_requests += bound.entry.TakeSnapshotRequests(context);
+  state->scan->io().remote_requests += bound.entry.NoteScan(context);
   ScanLog::Add(context, {bound.number, state->scan, bound.columns.types()});
   return state;
 }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/environment.h"
+#include "store/s3/role.h"
 #include "store/s3/signing.h"
 
 namespace lamella {
@@ -63,13 +64,41 @@ bool ReadProfile(const std::string& path, const std::string& name, Profile& prof
   return found;
 }
 
-/// The profile's own keys would be the wrong ones, or there would be none.
-void RefuseIndirectCredentials(Profile& profile, const std::string& name) {
+bool MayAskInstance() { return EnvironmentValue("LAMELLA_INSTANCE_ROLE") == "1"; }
+
+/// Why the keys must come from a role. Empty if they need not. The order is that of AWS's own libraries.
+std::string ReasonForRole(Profile& profile, const std::string& name) {
   for (const char* setting : {"role_arn", "credential_process", "sso_session", "sso_start_url"}) {
-    if (profile[setting].empty()) continue;
-    throw BadInput("the AWS profile \"" + name + "\" uses " + setting +
-                   ", which Lamella does not support: put its keys in the AWS_* variables");
+    if (!profile[setting].empty()) return "the AWS profile \"" + name + "\" uses " + setting;
   }
+  if (!EnvironmentValue("AWS_WEB_IDENTITY_TOKEN_FILE").empty()) return "AWS_WEB_IDENTITY_TOKEN_FILE is set";
+  if (!profile["aws_access_key_id"].empty()) return "";
+  for (const std::string variable :
+       {"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "LAMELLA_CREDENTIAL_COMMAND"}) {
+    if (!EnvironmentValue(variable.c_str()).empty()) return variable + " is set";
+  }
+  return MayAskInstance() ? "LAMELLA_INSTANCE_ROLE is set" : "";
+}
+
+/// The labels between `s3` and AWS's domain in the name of one of its S3 servers, such as `.eu-west-1`. Else unset.
+std::optional<std::string_view> RegionPartOfAwsHost(std::string_view host) {
+  if (host.ends_with(".cn")) host.remove_suffix(3);
+  constexpr std::string_view kDomain = ".amazonaws.com";
+  if (!host.ends_with(kDomain)) return std::nullopt;
+  host.remove_suffix(kDomain.size());
+  const size_t service = host.rfind("s3");
+  if (service == std::string_view::npos || (service > 0 && host[service - 1] != '.')) return std::nullopt;
+  const std::string_view rest = host.substr(service + 2);
+  const bool is_s3 = rest.empty() || (rest.starts_with('-') && rest.find('.') == std::string_view::npos) ||
+                     (rest.starts_with('.') && (rest.rfind('.') == 0 || rest.starts_with(".dualstack.")));
+  return is_s3 ? std::optional(rest) : std::nullopt;
+}
+
+/// AWS's address for all regions, or for one. Neither says more than that the bucket is AWS's.
+bool IsPlainAws(std::string_view endpoint) {
+  if (!endpoint.starts_with("https://s3")) return false;
+  const auto region = RegionPartOfAwsHost(endpoint.substr(endpoint.find("s3")));
+  return region && (region->empty() || (region->rfind('.') == 0 && region->back() >= '0' && region->back() <= '9'));
 }
 
 void TakeCredentials(S3Access& access, Profile& profile) {
@@ -86,7 +115,7 @@ void Validate(const S3Access& access) {
   if (access.key_id.empty() != access.secret.empty()) {
     throw BadInput("the S3 credentials need both an access key id and a secret access key");
   }
-  if (HasControl(access.key_id + access.secret + access.session_token)) {
+  if (HasControl(access.key_id + access.secret + access.session_token + access.kms_key_id)) {
     throw BadInput("the S3 credentials hold a control character, such as a line break");
   }
   if (!IsRegionName(access.region)) throw BadInput("the S3 region may hold only letters, digits, '-' and '_'");
@@ -130,18 +159,21 @@ S3Access ResolveAccess(S3Access given) {
       ReadProfile(FirstOf({EnvironmentValue("AWS_SHARED_CREDENTIALS_FILE"), home + "credentials"}), name, profile);
 
   if (given.key_id.empty()) {
+    std::string role;
     if (EnvironmentValue("AWS_ACCESS_KEY_ID").empty()) {
       if (name != "default" && !in_config && !in_credentials) {
         throw BadInput("AWS_PROFILE names \"" + name + "\", which is in neither of the AWS profile files");
       }
-      RefuseIndirectCredentials(profile, name);
+      role = ReasonForRole(profile, name);
     }
-    TakeCredentials(given, profile);
+    role.empty() ? TakeCredentials(given, profile) : TakeRoleCredentials(role, MayAskInstance(), given);
   }
   given.region = FirstOf({given.region, EnvironmentValue("AWS_REGION"), EnvironmentValue("AWS_DEFAULT_REGION"),
                           profile["region"], "us-east-1"});
   given.endpoint = FirstOf({given.endpoint, EnvironmentValue("AWS_ENDPOINT_URL_S3"),
                             EnvironmentValue("AWS_ENDPOINT_URL"), profile["endpoint_url"]});
+  given.ca_bundle =
+      FirstOf({EnvironmentValue("AWS_CA_BUNDLE"), profile["ca_bundle"], EnvironmentValue("SSL_CERT_FILE")});
   Validate(given);
   while (given.endpoint.ends_with('/')) given.endpoint.pop_back();
   return given;
@@ -149,17 +181,35 @@ S3Access ResolveAccess(S3Access given) {
 
 BucketAddress AddressOf(const S3Access& access, const std::string& bucket) {
   const std::string domain = access.region.starts_with("cn-") ? ".amazonaws.com.cn" : ".amazonaws.com";
-  const std::string endpoint = FirstOf({access.endpoint, "https://s3." + access.region + domain});
+  const bool is_aws = access.endpoint.empty() || (access.endpoint.ends_with(domain) && IsPlainAws(access.endpoint));
+  const std::string endpoint = is_aws ? "https://s3." + access.region + domain : access.endpoint;
   const size_t host = endpoint.find("://") + 3;
   const size_t path = std::min(endpoint.find('/', host), endpoint.size());
   BucketAddress address{endpoint.substr(0, host), endpoint.substr(host, path - host), endpoint.substr(path)};
   // A certificate's wildcard does not cover a bucket name with a dot.
-  if (access.path_style.value_or(!access.endpoint.empty() || !IsMadeOf(bucket, "-"))) {
+  if (access.path_style.value_or(!is_aws || !IsMadeOf(bucket, "-"))) {
     address.path += "/" + EncodePath(bucket);
   } else {
     address.host = bucket + "." + address.host;
   }
   return address;
+}
+
+bool IsSameProvider(std::string_view from, std::string_view to) {
+  if (!IsMadeOf(to, "-._:[]")) return false;
+  for (std::string_view* host : {&from, &to}) {
+    if (const size_t port = host->rfind(':'); port != std::string_view::npos && !host->ends_with(']')) {
+      *host = host->substr(0, port);
+    }
+  }
+  if (from == to) return true;
+  // Anyone can have some name under amazonaws.com, so it must be one of S3's.
+  if (from.find(".amazonaws.com") != std::string_view::npos) return RegionPartOfAwsHost(to).has_value();
+  // Others name their servers s3.REGION.PROVIDER.com, and the like.
+  const size_t last_dot = from.rfind('.');
+  const size_t dot = last_dot == std::string_view::npos || last_dot == 0 ? last_dot : from.rfind('.', last_dot - 1);
+  constexpr size_t kShortestOwnName = 4;
+  return dot != std::string_view::npos && last_dot - dot > kShortestOwnName && to.ends_with(from.substr(dot));
 }
 
 }  // namespace lamella

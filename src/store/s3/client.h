@@ -49,22 +49,37 @@ class S3Client {
 
   std::string Locate(const std::string& key) const { return "s3://" + bucket_ + "/" + key; }
   /// The server, as it was given.
-  std::string endpoint() const { return Access().endpoint; }
+  const std::string& endpoint() const { return endpoint_; }
 
  private:
-  S3Access Access() const;
-  S3Reply SendOnce(const S3Request& request, const S3Access& access, const std::string& body_hash,
-                   const CancelCheck& check_cancel);
-  /// Whether the reply led to another region or to other credentials than `used`.
-  bool Adapt(const S3Reply& reply, const S3Access& used);
+  using Clock = std::chrono::system_clock;
+
+  /// Whom a request is signed as, and where it goes.
+  struct Route {
+    S3Access access;
+    /// Takes the place of the bucket's usual host, after a redirect.
+    std::string host;
+  };
+
+  /// With keys that are not about to expire, if it can get those.
+  Route CurrentRoute();
+  /// Asks for the credentials again, unless another thread has done so since `used` were given out. Returns whether
+  /// they are others now.
+  bool Renew(const S3Access& used);
+  S3Reply SendOnce(const S3Request& request, const Route& route, HttpHeaders headers, const CancelCheck& check_cancel);
+  /// Whether the reply led to another region, host or credentials than `route`, which it then has.
+  bool Adapt(const S3Reply& reply, Route& route);
 
   const std::string bucket_;
   const std::function<S3Access()> given_access_;
   const uint32_t retries_;
-  HttpClient http_;
   std::atomic<bool> ever_answered_ = false;
-  mutable Mutex mutex_;
-  S3Access access_;
+  IoMutex renewing_;
+  Mutex mutex_;
+  Route route_;
+  Clock::time_point renew_at_;
+  const std::string endpoint_;
+  HttpClient http_;
 };
 
 }  // namespace lamella

@@ -3,9 +3,9 @@
 #include <pugixml.hpp>
 
 #include <algorithm>
-#include <ctime>
 #include <utility>
 
+#include "store/s3/signing.h"
 #include "store/s3/upload.h"
 
 namespace lamella {
@@ -15,17 +15,6 @@ namespace {
 constexpr const char* kProbePath = "conditional-write-probe";
 constexpr int kPreconditionFailed = 412;
 constexpr int kRangeNotSatisfiable = 416;
-
-/// Takes "2026-01-31T12:00:00.123Z". A time that makes no sense is now, so that clean-up spares the file.
-std::chrono::system_clock::time_point ParseTime(const char* text) {
-  std::tm utc{};
-  const char* rest = ::strptime(text, "%Y-%m-%dT%H:%M:%S", &utc);
-  if (rest == nullptr || utc.tm_year < 70 || utc.tm_year > 300) return std::chrono::system_clock::now();
-  auto time = std::chrono::system_clock::from_time_t(::timegm(&utc));
-  if (*rest != '.') return time;
-  for (std::chrono::microseconds unit(100000); *++rest >= '0' && *rest <= '9'; unit /= 10) time += (*rest - '0') * unit;
-  return time;
-}
 
 }  // namespace
 
@@ -130,8 +119,10 @@ std::vector<FileEntry> S3Store::List(const std::string& folder, const std::strin
       if (!key.starts_with(prefix) || key.ends_with('/')) continue;
       const std::string_view path = key.substr(prefix_.size());
       if (path <= after || path == kProbePath) continue;
-      files.push_back({std::string(path), object.child("Size").text().as_ullong(),
-                       ParseTime(object.child_value("LastModified")), object.child_value("ETag")});
+      // A time that makes no sense is now, so that clean-up spares the file.
+      const auto modified = ParseUtcTime(object.child_value("LastModified")).value_or(std::chrono::system_clock::now());
+      files.push_back(
+          {std::string(path), object.child("Size").text().as_ullong(), modified, object.child_value("ETag")});
     }
     if (!page.child("IsTruncated").text().as_bool()) break;
     const std::string token = page.child_value("NextContinuationToken");

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/mutex.h"
@@ -55,6 +56,32 @@ std::string Sha256Hex(std::string_view bytes) {
     throw IoError("OpenSSL cannot compute SHA-256");
   }
   return LowerHex(digest);
+}
+
+std::string Md5Base64(std::string_view bytes) {
+  const ForkGuard guard;
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  unsigned size = 0;
+  if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), &size, EVP_md5(), nullptr) != 1) return "";
+  std::array<unsigned char, size_t{2} * EVP_MAX_MD_SIZE> text{};
+  return {text.begin(), text.begin() + EVP_EncodeBlock(text.data(), digest.data(), static_cast<int>(size))};
+}
+
+std::optional<std::chrono::system_clock::time_point> ParseUtcTime(const char* text) {
+  std::tm utc{};
+  const char* rest = ::strptime(text, "%Y-%m-%dT%H:%M:%S", &utc);
+  if (rest == nullptr || utc.tm_year < 70 || utc.tm_year > 300) return std::nullopt;
+  auto time = std::chrono::system_clock::from_time_t(::timegm(&utc));
+  if (*rest != '.') return time;
+  for (std::chrono::microseconds unit(100000); *++rest >= '0' && *rest <= '9'; unit /= 10) time += (*rest - '0') * unit;
+  return time;
+}
+
+std::string PrintableQuote(std::string text) {
+  constexpr size_t kLongestQuote = 300;
+  text.resize(std::min(text.size(), kLongestQuote));
+  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, '?');
+  return text;
 }
 
 std::string EncodePath(std::string_view path) { return PercentEncode(path, "-._~/"); }

@@ -12,6 +12,12 @@
 namespace lamella {
 
 std::string Sha256Hex(std::string_view bytes);
+/// For the header Content-MD5. Empty where OpenSSL is set to refuse MD5.
+std::string Md5Base64(std::string_view bytes);
+/// Takes "2026-01-31T12:00:00.123Z". Empty for a time that makes no sense.
+std::optional<std::chrono::system_clock::time_point> ParseUtcTime(const char* text);
+/// Cuts what a server or a program said to a length and to characters that suit an error's message.
+std::string PrintableQuote(std::string text);
 /// Percent-encodes all but the unreserved characters and '/'.
 std::string EncodePath(std::string_view path);
 std::string EncodeQuery(const std::map<std::string, std::string>& parameters);

@@ -2,6 +2,7 @@
 
 #include <pugixml.hpp>
 
+#include <algorithm>
 #include <sstream>
 #include <utility>
 #include <vector>
@@ -11,10 +12,10 @@
 namespace lamella {
 namespace {
 
-constexpr size_t kFirstPieceBytes = size_t{8} << 20;
-/// The size doubles after this many pieces, so that S3's 10,000 reach its largest object.
-constexpr size_t kPiecesOfOneSize = 1000;
+constexpr size_t kLeastPieceBytes = size_t{8} << 20;
+constexpr size_t kMostPieces = 10000;
 
+/// All pieces but the last have one size, as R2 demands.
 class Upload final : public FileWriter {
  public:
   Upload(S3Client& client, std::string key) : client_(client), key_(std::move(key)) {}
@@ -31,14 +32,17 @@ class Upload final : public FileWriter {
     }
   }
 
+  void ExpectAbout(uint64_t bytes) override {
+    if (pieces_ == 0) piece_bytes_ = std::max(piece_bytes_, 2 * bytes / kMostPieces);
+  }
+
   void Append(std::string_view bytes) override {
     while (!bytes.empty()) {
-      const size_t piece_bytes = kFirstPieceBytes << (pieces_ / kPiecesOfOneSize);
-      if (pending_.size() == piece_bytes) {
+      if (pending_.size() == piece_bytes_) {
         SendPiece();
         continue;
       }
-      const std::string_view taken = bytes.substr(0, piece_bytes - pending_.size());
+      const std::string_view taken = bytes.substr(0, piece_bytes_ - pending_.size());
       pending_.append(taken);
       bytes.remove_prefix(taken.size());
     }
@@ -66,6 +70,7 @@ class Upload final : public FileWriter {
   }
 
   void SendPiece() {
+    if (pieces_ == kMostPieces) throw IoError("cannot write " + client_.Locate(key_) + ": it needs over 10,000 pieces");
     if (id_.empty()) Initiate();
     sending_.Wait();
     sending_ = Task(Executor::kIo, [this, number = ++pieces_, piece = std::exchange(pending_, {})] {
@@ -105,6 +110,7 @@ class Upload final : public FileWriter {
   std::string pending_;
   /// Set while a multipart upload is open.
   std::string id_;
+  size_t piece_bytes_ = kLeastPieceBytes;
   size_t pieces_ = 0;
   /// Belongs to `sending_` until that has been waited for.
   std::vector<std::string> tags_;

@@ -172,7 +172,7 @@ TEST(Prune, PlanningKeepsWhatIsNotAtHandAndTheScanFetchesIt) {
               Contains("globalFilter: b[bloom] -> 8/8 tablets (probes=1, degraded=8)"));
   EXPECT_EQ(t.requests, 0);
   EXPECT_EQ(t.Report(OnB(42)).kept, (PruneCounts{1, 1, 1}));
-  EXPECT_EQ(t.degraded, 8);
+  EXPECT_EQ(t.degraded, 0) << "the scan has fetched every filter, so none says maybe";
   const uint32_t bucket = BucketOfHash(ExtendBucketHash(0, HashValue(Kind::kInteger, 42)), 8);
   EXPECT_THAT(ExplainTablets(t.Report(OnB(42), {.at_scan_time = false}), *t.schema),
               testing::ElementsAre("tablets=1/8, tabletList=" + std::to_string(bucket),

@@ -17,8 +17,11 @@ using testing::FieldsAre;
 class S3AccessTest : public testing::Test {
  protected:
   S3AccessTest() {
-    for (const char* name : {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE",
-                             "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"}) {
+    for (const char* name :
+         {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_REGION",
+          "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_WEB_IDENTITY_TOKEN_FILE",
+          "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "LAMELLA_CREDENTIAL_COMMAND",
+          "LAMELLA_INSTANCE_ROLE"}) {
       ::unsetenv(name);
     }
     std::filesystem::create_directory(folder_.path());
@@ -33,11 +36,19 @@ class S3AccessTest : public testing::Test {
     std::ofstream(folder_.path() + "/" + variable) << text;
   }
 
+  template <class... Text>
+  static testing::Matcher<S3Access> Is(Text... expected) {
+    const auto fields = [](const S3Access& access) {
+      return std::vector{access.key_id, access.secret, access.session_token, access.region, access.endpoint};
+    };
+    return testing::ResultOf(fields, testing::ElementsAre(expected...));
+  }
+
   static std::string Refusal(const S3Access& given) {
     try {
       ResolveAccess(given);
       return "accepted";
-    } catch (const BadInput& error) {
+    } catch (const Error& error) {
       return error.what();
     }
   }
@@ -46,19 +57,19 @@ class S3AccessTest : public testing::Test {
 };
 
 TEST_F(S3AccessTest, GivenBeatsEnvironmentBeatsProfile) {
-  EXPECT_THAT(ResolveAccess({}), FieldsAre("", "", "", "us-east-1", "", std::nullopt));
+  EXPECT_THAT(ResolveAccess({}), Is("", "", "", "us-east-1", ""));
   WriteFile("AWS_CONFIG_FILE",
             "[default]\nregion = no\n[profile work]\r\n# note\nregion=eu-west-3\r\ns3 =\n  region = no\n"
             "endpoint_url = http://127.0.0.1:1/\n");
   WriteFile("AWS_SHARED_CREDENTIALS_FILE",
             "[work]\n aws_access_key_id = file\naws_secret_access_key = a=b\naws_session_token = t\n");
   Set("AWS_PROFILE", "work");
-  EXPECT_THAT(ResolveAccess({}), FieldsAre("file", "a=b", "t", "eu-west-3", "http://127.0.0.1:1", std::nullopt));
+  EXPECT_THAT(ResolveAccess({}), Is("file", "a=b", "t", "eu-west-3", "http://127.0.0.1:1"));
   Set("AWS_ACCESS_KEY_ID", "env");
   Set("AWS_SECRET_ACCESS_KEY", "s");
   Set("AWS_REGION", "r");
-  EXPECT_THAT(ResolveAccess({}), FieldsAre("env", "s", "", "r", "http://127.0.0.1:1", std::nullopt));
-  EXPECT_THAT(ResolveAccess({"k", "x", "", "g"}), FieldsAre("k", "x", "", "g", "http://127.0.0.1:1", std::nullopt));
+  EXPECT_THAT(ResolveAccess({}), Is("env", "s", "", "r", "http://127.0.0.1:1"));
+  EXPECT_THAT(ResolveAccess({"k", "x", "", "g"}), Is("k", "x", "", "g", "http://127.0.0.1:1"));
 }
 
 TEST_F(S3AccessTest, RefusalsQuoteNoCredential) {
@@ -72,6 +83,7 @@ TEST_F(S3AccessTest, RefusalsQuoteNoCredential) {
   Set("AWS_PROFILE", "other");
   EXPECT_THAT(Refusal({}), testing::HasSubstr("\"other\""));
   WriteFile("AWS_CONFIG_FILE", "[profile other]\ncredential_process = true\n");
+  Set("LAMELLA_CREDENTIAL_COMMAND", "true");
   EXPECT_THAT(Refusal({}), testing::HasSubstr("credential_process"));
 }
 
@@ -90,6 +102,26 @@ TEST(S3Address, NamesTheBucketInTheHostOrThePath) {
   EXPECT_THAT(AddressOf({.region = "r"}, "b.c"), FieldsAre("https://", "s3.r.amazonaws.com", "/b.c"));
   EXPECT_THAT(AddressOf({.endpoint = "http://h:1/x"}, "b"), FieldsAre("http://", "h:1", "/x/b"));
   EXPECT_THAT(AddressOf({.endpoint = "http://h", .path_style = false}, "b"), FieldsAre("http://", "b.h", ""));
+}
+
+TEST(S3Address, TakesAwsOwnHostsForTheBucketsRegion) {
+  for (const char* endpoint : {"https://s3.amazonaws.com", "https://s3.us-east-1.amazonaws.com"}) {
+    EXPECT_THAT(AddressOf({.region = "eu-west-3", .endpoint = endpoint}, "b"),
+                FieldsAre("https://", "b.s3.eu-west-3.amazonaws.com", ""));
+  }
+  for (const std::string host : {"s3-fips.us-east-1.amazonaws.com", "bucket.vpce-1.s3.us-east-1.vpce.amazonaws.com"}) {
+    EXPECT_THAT(AddressOf({.region = "r", .endpoint = "https://" + host}, "b"), FieldsAre("https://", host, "/b"));
+  }
+}
+
+TEST(S3Address, FollowsRedirectsWithinAProvider) {
+  EXPECT_TRUE(IsSameProvider("b.s3.amazonaws.com", "b.s3-eu-west-1.amazonaws.com"));
+  EXPECT_TRUE(IsSameProvider("s3.one.provider.example", "s3.two.provider.example:443"));
+  for (const char* to : {"ec2-1.compute.amazonaws.com", "s3.amazonaws.com.example", "a@s3.amazonaws.com", ""}) {
+    EXPECT_FALSE(IsSameProvider("s3.amazonaws.com", to)) << to;
+  }
+  EXPECT_FALSE(IsSameProvider("s3.provider.co.uk", "other.co.uk"));
+  EXPECT_FALSE(IsSameProvider("127.0.100.1", "127.9.100.1"));
 }
 
 TEST(S3Address, EncodesAsTheSignatureNeeds) {

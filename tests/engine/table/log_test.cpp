@@ -166,10 +166,21 @@ TEST_P(LogTest, ADamagedCheckpointIsPassedOverWhileTheLogAllows) {
 TEST_P(LogTest, ADamagedOrMissingEntryIsAnErrorThatNamesIt) {
   Handle writer(store_);
   CommitMany(writer, 3);
+  FlipBit(EntryPath(4));
+  EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<DamagedData>(EntryPath(4)));
+  store_->Remove(EntryPath(4));
+  EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<DamagedData>(EntryPath(4)));
+}
+
+TEST_P(LogTest, ARemoteEntryStandsInForThoseThatItCarries) {
+  Handle writer(store_);
+  CommitMany(writer, 3);
   FlipBit(EntryPath(3));
-  EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<DamagedData>(EntryPath(3)));
-  store_->Remove(EntryPath(3));
-  EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<DamagedData>(EntryPath(3)));
+  if (store_->is_remote()) {
+    EXPECT_EQ(Handle(store_).database.LastSeen()->version, 5);
+  } else {
+    EXPECT_THAT([&] { Handle reopened(store_); }, Refuses<DamagedData>(EntryPath(3)));
+  }
 }
 
 TEST_P(LogTest, DataWithoutALogIsNotTakenForAnEmptyDatabase) {

@@ -136,7 +136,7 @@ inline RowList ReadFinal(const Table& table) {
   std::vector<GranuleRanges> all(table.parts.size());
   for (size_t part = 0; part < all.size(); ++part) all[part] = {{0, table.parts[part].part->info().granules}};
   IoContext io;
-  return Sorted(Read(ResolveFinal(table, all, io)));
+  return Sorted(Read(ResolveFinal(table, all, 3, io)));
 }
 
 inline void Delete(Transaction& transaction, TableId id, const RowFilter& matches) {

@@ -283,7 +283,8 @@ TEST_F(MergeTest, BackfillsAnIndexWithoutRewritingData) {
   EXPECT_THAT(CheckTable(handle.database, *after), testing::IsEmpty());
 
   handle.Alter([](TableSchema& schema) { schema.indexes.clear(); });
-  EXPECT_EQ(handle.VacuumAll().files, 2);
+  EXPECT_EQ(std::ranges::count(FilesOf(*after), "point_run", &TableFile::kind), 1);
+  EXPECT_EQ(handle.VacuumAll().files, 3);
 }
 
 TEST_F(MergeTest, AHiddenColumnIsComputedOrLeftOutButNeverNull) {

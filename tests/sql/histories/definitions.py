@@ -157,6 +157,9 @@ def draw_layout(rng, features):
         checked="failures" in features,
         numbered="sequence" in features,
     )
+    if "runs" in features:
+        engine = "ReplacingMergeTree" if replacing else "MergeTree"
+        return replace(common, engine=engine, partition_key="$p", buckets=2, index=INDEXES[2])
     if not replacing and rng.random() < 0.15:
         return replace(common, engine=None)
     keys = ["$k"] * 4 + [key for key in SORT_KEYS if time_type or "$ts" not in key]

@@ -22,6 +22,7 @@ FEATURES = {
     "copies": 0.035,
     "child process": 0.04,
     "long": 0.02,
+    "runs": 0.02,
     "background": 0.01,
     "remake": 0.005,
     "s3": 0.004,
@@ -55,6 +56,7 @@ WEIGHTS = {
     "vacuum": {"vacuum": 30, "reopen": 6, "optimize": 6, "check_table": 3},
     "races": {"race": 45},
     "copies": {"backup": 14, "export": 8, "copy_database": 8},
+    "runs": {"optimize": 25, "insert": 10, "look_up": 25, "race": 15, "vacuum": 10},
     "remake": {"remake": 20},
     "fork": {"fork": 25},
     "bulk": {"insert_bulk": 15},
@@ -116,6 +118,8 @@ def draw_features(rng, always, never):
     features = ({name for name, share in FEATURES.items() if rng.random() < share} | set(always)) - set(never)
     if "fork" in features:
         features.add("sequence")
+    if "runs" in features:
+        features |= {"long", "vacuum"}
     # With the background on, rows must not come and go by themselves, nor files.
     if "background" in features:
         features -= {"ttl", "remake"}

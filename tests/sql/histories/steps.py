@@ -63,6 +63,17 @@ def read(player, step, rng):
         player.check(step.session, step.slot, final=rng.random() < 0.6, where=where)
 
 
+def look_up(player, step, rng):
+    """Finds each row by its id, which a run may answer for."""
+    for number in list(getattr(player.tables(step.session)[step.slot], "rows", ()))[:12]:
+        player.check(step.session, step.slot, final=rng.random() < 0.3, where=("id", number))
+    if table := player.database.tables[step.slot]:
+        runs = f"FROM lamella_files('{table.definition.name}') WHERE kind = 'point_run'"
+        player.counts["steps", "lookups beside a run"] += bool(
+            player.sessions.require(player.outside(step.session), runs)
+        )
+
+
 def change_setting(player, step, rng):
     player.sessions.require(step.session, f"SET SESSION {rng.choice(SETTINGS)}")
     player.counts["steps", "SET"] += 1
@@ -167,6 +178,7 @@ ACTIONS = {
     "commit": lambda player, step, rng: player.commit(step.session),
     "rollback": lambda player, step, rng: player.rollback(step.session),
     "read": read,
+    "look_up": look_up,
     "set": change_setting,
     "draw": draw,
     "fork": fork,

@@ -52,15 +52,14 @@ def test_after_warm_up_a_miss_is_one_request_and_a_hit_few(events, proxy):
         assert scan.remote_requests > 10
 
 
-def test_a_filter_that_is_not_cached_is_degraded_and_fetched_by_the_scan(events, proxy):
+def test_a_filter_that_is_not_cached_is_degraded_in_the_plan_and_fetched_by_the_scan(events, proxy):
     with connect(events, background=False, index_cache_size=0) as con:
         proxy.take_requests()
         plan = "\n".join(line for (line,) in rows(con, f"EXPLAIN indexes = 1 {HIT}"))
-        assert "16/16 tablets" in plan
+        assert "16/16 tablets (probes=1, degraded=16)" in plan
         assert rows(con, HIT) == HIT_ROWS
         scan = last_scan(con)
-        assert scan.degraded > 0
-        assert scan.parts_read == 1
+        assert (scan.degraded, scan.parts_read) == (0, 1)
 
 
 def test_new_parts_of_other_writers_are_warmed(events, proxy, tmp_path):
@@ -74,6 +73,7 @@ def test_new_parts_of_other_writers_are_warmed(events, proxy, tmp_path):
 
 
 def test_warm_up_reports_what_it_could_not_fetch(events, s3):
+    s3.remove(next(path for path in s3.paths() if path.endswith(".run")))
     s3.remove(next(path for path in s3.paths() if path.endswith("global_point")))
     with connect(events, background=False) as con:
         assert records(con, "CALL lamella_warm_up()")[0].failed_parts == 1
