@@ -35,8 +35,8 @@ export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_f
 
 .NOTPARALLEL:
 .PHONY: help setup demo test test-engine test-sanitized test-sql test-sql-sanitized test-differential test-histories \
-  test-tpch tsan test-kill fuzz lint tidy format bench bench-logs bench-shapes bench-costs bench-engine \
-  wheel test-install portable clean extension \
+  test-tpch tsan test-kill fuzz lint tidy format bench bench-logs bench-shapes bench-lake bench-loading bench-costs \
+  bench-engine wheel test-install portable clean extension \
   build-packages lint-packages test-packages
 
 help:
@@ -101,11 +101,17 @@ format: lint-packages $(VENV)/.all ## format all code
 bench: extension $(VENV)/.all ## the needle workload beside the peers; ROWS=200000 is quick, ARGS=--help lists more
 	$(VENV)/bin/python -m bench $(if $(ROWS),--rows $(ROWS)) $(ARGS)
 
+bench-loading: extension $(VENV)/.all ## lamella load beside INSERT … FROM; ARGS='--megabytes 100' is quick
+	$(VENV)/bin/python -m bench.loading $(ARGS)
+
 bench-logs: extension $(VENV)/.all ## the logs workload beside the peers; ROWS=200000 is quick, ARGS=--help lists more
 	$(VENV)/bin/python -m bench.logs $(if $(ROWS),--rows $(ROWS)) $(ARGS)
 
 bench-shapes: extension $(VENV)/.all ## 62 more queries, also on real data, which npm fetches; ROWS and ARGS as above
 	$(VENV)/bin/python -m bench.shapes $(if $(ROWS),--rows $(ROWS)) $(ARGS)
+
+bench-lake: extension $(VENV)/.all ## the needle workload on Parquet files that stay in place; ROWS and ARGS as above
+	$(VENV)/bin/python -m bench.lake $(if $(ROWS),--rows $(ROWS)) $(ARGS)
 
 bench-costs: extension $(VENV)/.all ## small jobs in large databases, and the memory of large jobs; ARGS=--help lists more
 	$(VENV)/bin/python -m bench.costs $(ARGS)

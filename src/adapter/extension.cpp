@@ -4,6 +4,7 @@
 #include "adapter/copies/statements.h"
 #include "adapter/functions/register.h"
 #include "adapter/host.h"
+#include "adapter/loading/functions.h"
 #include "adapter/maintenance/commands.h"
 #include "adapter/maintenance/explain.h"
 #include "adapter/maintenance/inspection.h"
@@ -12,6 +13,7 @@
 #include "adapter/memory.h"
 #include "adapter/parser/hook.h"
 #include "adapter/passes.h"
+#include "adapter/remote/s3_files.h"
 #include "adapter/remote/secrets.h"
 
 extern "C" {
@@ -29,8 +31,11 @@ DUCKDB_CPP_EXTENSION_ENTRY(lamella, loader) {
   adapter::RegisterExplain(loader);
   adapter::RegisterInspection(loader);
   adapter::RegisterScanReports(loader);
+  adapter::RegisterValueFunctions(loader);
+  adapter::RegisterLoadSupport(loader);
   adapter::RegisterMemory(loader);
   adapter::RegisterSecrets(loader);
+  adapter::RegisterS3Files(loader);
   adapter::RegisterCluster(loader);
 }
 }

@@ -43,6 +43,12 @@ struct SwitchMerges {
   bool on = false;
 };
 
+/// SYSTEM INDEX FILES t [SHARE number OF count]: what OPTIMIZE does for a lake, and nothing for another table.
+struct IndexFiles {
+  uint32_t share = 0;
+  uint32_t shares = 1;
+};
+
 /// SHOW CREATE TABLE t
 struct ShowCreateTable {};
 
@@ -114,7 +120,8 @@ struct Command {
   /// ALTER TABLE IF EXISTS.
   bool if_table_exists = false;
   std::variant<Optimize, CheckTable, Vacuum, SwitchMerges, ShowCreateTable, AddIndex, DropIndex, BuildIndex,
-               DropPartition, DropPart, ModifyTtl, MaterializeTtl, ModifySettings, AddColumn, ModifyColumn, Backup>
+               DropPartition, DropPart, ModifyTtl, MaterializeTtl, ModifySettings, AddColumn, ModifyColumn, Backup,
+               IndexFiles>
       action;
   /// As in TableDefinition.
   std::vector<std::string> notices;

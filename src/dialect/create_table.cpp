@@ -45,8 +45,9 @@ void RefuseOtherKinds(Cursor clause) {
   if (!clause.Accept("ENGINE")) return;
   clause.Accept("=");
   if (!clause.Peek().IsName()) clause.FailExpecting("an engine");
-  if (!IsListed(BaseEngine(clause.Peek()), "mergetree replacingmergetree") && !clause.Sees("OLAP")) {
-    clause.Refuse("ENGINE = " + clause.Peek().Value(), "use MergeTree or ReplacingMergeTree");
+  if (!IsListed(BaseEngine(clause.Peek()), "mergetree replacingmergetree parquet") && !clause.Sees("OLAP")) {
+    clause.Refuse("ENGINE = " + clause.Peek().Value(),
+                  "use MergeTree or ReplacingMergeTree, or Parquet for files that stay where they are");
   }
 }
 
@@ -71,6 +72,12 @@ class CreateTableReader {
   const TableDefinition& table() const { return table_; }
 
   std::vector<std::string> NativeStatements() {
+    if (!table_.lake.empty()) {
+      if (!cursor_.AtEnd()) cursor_.Refuse("ENGINE = Parquet with AS", "write the files with COPY … TO");
+      // DuckDB wants a column. The definition has none, which says that they are to be inferred.
+      if (table_.columns.empty()) native_elements_.emplace_back("inferred BOOLEAN");
+      reading_.next_command = "SYSTEM INDEX FILES " + name_;
+    }
     std::string sql = head_ + " " + name_;
     if (!native_elements_.empty()) sql += " (" + Join(native_elements_) + ")";
     if (reading_.needs_catalog) {
@@ -275,7 +282,12 @@ class CreateTableReader {
       arguments.Next();
       arguments.Accept(",");
     }
-    if (name == "replacingmergetree") {
+    if (name == "parquet") {
+      if (is_replicated || arguments.Peek().kind != Token::Kind::kString ||
+          (table_.lake = arguments.String()).empty() || !arguments.AtEnd()) {
+        start.Fail("ENGINE = Parquet takes one pattern of files, as in Parquet('events/**/*.parquet')");
+      }
+    } else if (name == "replacingmergetree") {
       ReplacingEngine& replacing = table_.replacing.emplace();
       if (!arguments.AtEnd()) replacing.version = arguments.Name();
       if (arguments.Accept(",")) replacing.is_deleted = arguments.Name();
@@ -335,6 +347,9 @@ class CreateTableReader {
 
   void Finish() {
     doris_.Finish();
+    if (!table_.lake.empty() && !table_.partition_key.empty()) {
+      cursor_.Refuse("PARTITION BY with ENGINE = Parquet", "its partitions are the folders named key=value");
+    }
     FinishKeys();
     const auto forced = table_.settings.find("force_codecs");
     for (const ColumnDefinition& column : table_.columns) {

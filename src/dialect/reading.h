@@ -13,6 +13,8 @@ struct Reading {
   Origin origin = Origin::kDuckDb;
   /// The statement has ENGINE, so `Int8` is one byte and PRIMARY KEY is the sparse index.
   bool has_engine = false;
+  /// One of our own statements that is to follow, outside the transaction of this one.
+  std::string next_command;
   /// The statement is in Doris's style, where double quotes enclose a default's string.
   bool is_doris = false;
   /// Something was read that is not valid in DuckDB. Until then, a fault is DuckDB's to report.

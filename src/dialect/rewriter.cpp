@@ -52,6 +52,10 @@ std::string RewriteExplain(Cursor cursor) {
          (actions ? ", true)" : ", false)");
 }
 
+std::string CallOfCommand(const std::string& text) {
+  return "CALL " + std::string(kCommandFunction) + "(" + QuoteString(text) + ")";
+}
+
 NativeStatements ReadDefinition(Cursor cursor, Reading& reading) {
   Cursor head = cursor;
   if (head.Accept("CREATE")) {
@@ -66,20 +70,18 @@ NativeStatements ReadDefinition(Cursor cursor, Reading& reading) {
   }
   NativeStatements statements;
   for (const Step& step : ReadStatement(cursor, reading)) {
-    statements.push_back(step.command ? "CALL " + std::string(kCommandFunction) + "(" + QuoteString(step.text) + ")"
-                                      : step.text);
+    statements.push_back(step.command ? CallOfCommand(step.text) : step.text);
   }
   return statements;
 }
 
 /// Empty if the statement has none of our syntax, the clauses of queries aside.
-NativeStatements RewriteStatement(Tokens tokens) {
+NativeStatements RewriteStatement(Tokens tokens, Reading& reading) {
   Cursor cursor(tokens);
   if (cursor.Accept("EXPLAIN")) {
     cursor.Accept("PLAN");
     if (cursor.Peek().IsName() && cursor.Peek(1).Is("=")) return {RewriteExplain(cursor)};
   } else if (cursor.Peek().IsAnyOf(kFirstWords)) {
-    Reading reading;
     try {
       NativeStatements statements = ReadDefinition(cursor, reading);
       if (reading.is_foreign && !statements.empty()) return statements;
@@ -100,7 +102,8 @@ std::optional<std::vector<NativeStatements>> RewriteScript(Tokens tokens, const 
     if (statement.empty()) continue;
     NativeStatements& natives = script.emplace_back();
     const bool is_whole = statement.back().kind != Token::Kind::kUnterminated;
-    if (is_whole) natives = RewriteStatement(statement);
+    Reading reading;
+    if (is_whole) natives = RewriteStatement(statement, reading);
     is_changed |= !natives.empty();
     if (natives.empty()) natives.emplace_back(SourceOf(statement));
     for (std::string& native : natives) {
@@ -110,6 +113,7 @@ std::optional<std::vector<NativeStatements>> RewriteScript(Tokens tokens, const 
         is_changed = true;
       }
     }
+    if (!reading.next_command.empty()) script.push_back({CallOfCommand(reading.next_command)});
   }
   if (!is_changed) return std::nullopt;
   return script;

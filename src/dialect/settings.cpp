@@ -19,6 +19,7 @@ constexpr std::array kIntegerSettings = std::to_array<IntegerSetting>({
     {"index_granularity_bytes", 0, INT64_MAX},
     {"min_bytes_for_wide_part", 0, INT64_MAX},
     {"max_partitions_per_insert", 1, INT32_MAX},
+    {"listing_cache_seconds", 0, INT32_MAX},
 });
 
 /// A setting of ClickHouse's that changes which rows a table holds or accepts, unless it is switched off.

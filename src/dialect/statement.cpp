@@ -22,6 +22,16 @@ Command ReadOptimize(Cursor& cursor, Reading& reading) {
 }
 
 Command ReadSystem(Cursor& cursor, Reading& reading) {
+  if (cursor.Accept("INDEX FILES")) {
+    std::vector<std::string> table = cursor.QualifiedName();
+    IndexFiles action;
+    if (cursor.Accept("SHARE")) {
+      action.share = static_cast<uint32_t>(cursor.Integer("SHARE", 0, INT32_MAX));
+      cursor.Expect("OF");
+      action.shares = static_cast<uint32_t>(cursor.Integer("OF", int64_t{action.share} + 1, INT32_MAX));
+    }
+    return {.table = std::move(table), .action = action};
+  }
   const bool on = cursor.Accept("START MERGES");
   if (!on && !cursor.Accept("STOP MERGES")) {
     cursor.Refuse("SYSTEM " + Spell(cursor.rest()), "there are only SYSTEM STOP MERGES and SYSTEM START MERGES");

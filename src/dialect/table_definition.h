@@ -18,7 +18,7 @@ inline constexpr std::string_view kDefinitionOption = "lamella";
 
 /// Lower-case names, each one of those below, with values that have been checked and have no quotes:
 /// index_granularity (above 0), index_granularity_bytes, min_bytes_for_wide_part, max_partitions_per_insert (above 0),
-/// global_point_fpp (between 0 and 1), force_codecs and ttl_only_drop_parts (0 or 1).
+/// listing_cache_seconds, global_point_fpp (between 0 and 1), force_codecs and ttl_only_drop_parts (0 or 1).
 using Settings = std::map<std::string, std::string>;
 
 /// The system that a definition was written for. `length('é')` is 1 in DuckDB, and 2 in the others.
@@ -126,9 +126,11 @@ struct IdleClause {
 
 struct TableDefinition {
   Origin origin = Origin::kDuckDb;
-  /// In the native statement's order. Empty for CREATE TABLE AS.
+  /// In the native statement's order. Empty for CREATE TABLE AS, and for a lake whose columns are inferred.
   std::vector<ColumnDefinition> columns;
   std::optional<ReplacingEngine> replacing;
+  /// The pattern of `ENGINE = Parquet('…')`.
+  std::string lake;
   std::vector<KeyExpression> sort_key;
   /// How many of `sort_key` the primary index holds; 0 with `zorder`.
   size_t primary_key_size = 0;

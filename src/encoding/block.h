@@ -68,6 +68,10 @@ std::shared_ptr<const Block> OpenBlock(Kind kind, const Buffer& bytes, uint32_t 
 /// `Block::Filter` for any block, by way of `Decode`.
 size_t FilterByDecoding(const Block& block, BlockFilter& filter, Selection& selection);
 
+/// Selects the positions in `values` that pass. Its strings need a Buffer's padding, as those of `Column::Allocate`
+/// have.
+void FilterValues(const Column& values, BlockFilter& filter, Selection& passing);
+
 /// A block whose every row is `value`: a column in a part that is older than the column.
 std::shared_ptr<const Block> ConstantBlock(const NullableScalar& value);
 

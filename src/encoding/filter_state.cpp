@@ -1,5 +1,7 @@
 #include "encoding/filter_state.h"
 
+#include "encoding/kernels/kernels.h"
+
 namespace lamella {
 namespace {
 
@@ -20,9 +22,8 @@ void ConsiderSieve(BlockFilter::State& state, const NumberSet& set, size_t rows)
   for (const int64_t key : *keys) sieve.Add(key);
 }
 
-uint32_t* CopyPassingNumbers(BlockFilter::State& state, Rows rows, bool wanted, uint32_t* out) {
+uint32_t* CopyPassingNumbers(BlockFilter::State& state, const int64_t* numbers, Rows rows, bool wanted, uint32_t* out) {
   const ValueTest& test = state.test;
-  const int64_t* numbers = state.decoded.numbers().data();
   const bool member = wanted != test.negated();
   if (const auto* set = test.As<NumberSet>()) {
     if (const std::span<const uint64_t> bitmap = set->bitmap(); !bitmap.empty()) {
@@ -65,6 +66,36 @@ BlockFilter::~BlockFilter() = default;
 
 const ValueTest& BlockFilter::test() const { return state_->test; }
 
+void FilterValues(const Column& values, BlockFilter& filter, Selection& passing) {
+  BlockFilter::State& state = filter.state();
+  const ValueTest& test = state.test;
+  passing.SelectAll(static_cast<uint32_t>(values.size()));
+  const auto* set = test.As<NumberSet>();
+  if (const auto& dictionary = values.dictionary()) {
+    if (std::exchange(state.decoded_dictionary, dictionary) != dictionary) {
+      state.passing_entries.resize(dictionary->size());
+      for (size_t i = 0; i < dictionary->size(); ++i) state.passing_entries[i] = test.PassesRow(*dictionary, i) ? 1 : 0;
+    }
+    passing.KeepIf([&, codes = values.codes().data(), passes = state.passing_entries.data()](uint32_t i, uint32_t) {
+      return values.IsNull(i) ? test.passes_null() : passes[codes[i]] != 0;
+    });
+  } else if (const auto& needle = state.needle;
+             needle && !needle->caseless && !needle->negated && !needle->text.empty()) {
+    passing.KeepIf([&](uint32_t i, uint32_t) {
+      return (values.IsNull(i) || kernels::Find(values.String(i), needle->text) != std::string_view::npos) &&
+             test.PassesRow(values, i);
+    });
+  } else if (values.kind() == Kind::kBytes || values.may_have_nulls()) {
+    passing.KeepIf([&](uint32_t i, uint32_t) { return test.PassesRow(values, i); });
+  } else if (set != nullptr && set->ranges().size() == 1 && !test.negated()) {
+    const auto [low, high] = set->ranges().front();
+    passing.Narrow(kernels::SelectDecoded(values.numbers().data(), passing.rows(), low, high, passing.list()));
+  } else {
+    const uint32_t* end = CopyPassingNumbers(state, values.numbers().data(), passing.rows(), true, passing.list());
+    passing.Narrow(static_cast<uint32_t>(end - passing.list()));
+  }
+}
+
 size_t FilterByDecoding(const Block& block, BlockFilter& filter, Selection& selection) {
   Column& decoded = filter.state().decoded;
   decoded.Clear();
@@ -82,7 +113,7 @@ size_t FilterByDecoding(const Block& block, BlockFilter::State& state, Selection
     block.Decode(batch, decoded);
     out = decoded.kind() == Kind::kBytes
               ? CopyRowsIf(batch, out, [&](uint32_t i) { return state.test.Passes(decoded.String(i)) == wanted; })
-              : CopyPassingNumbers(state, batch, wanted, out);
+              : CopyPassingNumbers(state, decoded.numbers().data(), batch, wanted, out);
   });
   selection.Narrow(static_cast<uint32_t>(out - selection.list()));
   return rows.count;

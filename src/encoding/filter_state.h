@@ -74,6 +74,9 @@ struct BlockFilter::State {
 
   // Scratch space. Blocks nest, so no two kinds of wrapper share any.
   Column decoded;
+  /// For `FilterValues`: the latest dictionary, and 1 for each of its entries that passes.
+  std::shared_ptr<const Column> decoded_dictionary;
+  std::vector<uint8_t> passing_entries;
   RowList null_rows;
   Selection runs;
   Selection present;

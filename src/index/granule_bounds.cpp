@@ -7,7 +7,7 @@
 namespace lamella {
 namespace {
 
-/// In place of a count of rows, this marks loose bounds. Parts store none.
+/// In place of a count of rows, this marks loose bounds. Only the parts of a lake store any.
 constexpr uint64_t kLooseRows = 0;
 
 void WriteNumberRange(ByteWriter& out, NumberRange range) {
@@ -196,6 +196,12 @@ void GranuleBoundsBuilder::AddCopy(const GranuleBounds& source, uint32_t granule
 
 void GranuleBoundsBuilder::AddLoose(const Column& values, bool may_have_nulls) {
   AddCounts(kLooseRows, may_have_nulls ? 1 : 0);
+  AddExtremes(values);
+  if (kind_ == Kind::kBytes) longest_string_ = UINT32_MAX;
+}
+
+void GranuleBoundsBuilder::AddExact(const Column& values, uint64_t rows) {
+  AddCounts(rows, 0);
   AddExtremes(values);
 }
 

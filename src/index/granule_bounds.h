@@ -111,6 +111,8 @@ class GranuleBoundsBuilder {
   void AddCopy(const GranuleBounds& source, uint32_t granule);
   /// Its values, if it has any, lie between those of `values`.
   void AddLoose(const Column& values, bool may_have_nulls);
+  /// It has so many rows, no NULL, and the extremes of `values`.
+  void AddExact(const Column& values, uint64_t rows);
   void AddUnknown();
 
   std::string Finish() const;

@@ -28,13 +28,13 @@ auto Of(Is<IndexSpec> auto& r) {
 
 auto Of(Is<TableSettings> auto& r) {
   return std::tie(r.index_granularity, r.index_granularity_bytes, r.min_bytes_for_wide_part, r.global_point_fpp,
-                  r.max_partitions_per_insert, r.ttl_only_drop_parts);
+                  r.max_partitions_per_insert, r.ttl_only_drop_parts, r.listing_cache_seconds);
 }
 
 auto Of(Is<TableSchema> auto& r) {
   return std::tie(r.columns, r.sort_key, r.primary_key_size, r.zorder, r.partition_key, r.bucket_key, r.buckets,
                   r.indexes, r.replacing, r.expires_at, r.settings, r.time_zone, r.notes, r.next_column_id,
-                  r.next_index_id);
+                  r.next_index_id, r.lake);
 }
 
 auto Of(Is<IndexDescriptor> auto& r) {
@@ -53,9 +53,13 @@ auto Of(Is<PartFile> auto& r) { return std::tie(r.kind, r.id, r.bytes, r.checksu
 auto Of(Is<ColumnExtent> auto& r) { return std::tie(r.column, r.min, r.max, r.has_nulls); }
 auto Of(Is<Tablet> auto& r) { return std::tie(r.partition, r.bucket); }
 
+auto Of(Is<LakeOrigin> auto& r) {
+  return std::tie(r.file.path, r.file.bytes, r.file.tag, r.own_columns, r.supplied_columns);
+}
+
 auto Of(Is<PartInfo> auto& r) {
   return std::tie(r.folder, r.name, r.tablet, r.rows, r.granules, r.bytes, r.layout, r.files, r.extents,
-                  r.zorder_scaling);
+                  r.zorder_scaling, r.origin);
 }
 
 auto Of(Is<CatalogObject> auto& r) { return std::tie(r.kind, r.schema_name, r.name, r.sql, r.notes); }
@@ -104,7 +108,7 @@ constexpr ColumnRole Last(ColumnRole /*of*/) { return ColumnRole::kExpression; }
 constexpr Codec::Method Last(Codec::Method /*of*/) { return Codec::Method::kZstd; }
 constexpr IndexType Last(IndexType /*of*/) { return IndexType::kGlobalPoint; }
 constexpr Elements Last(Elements /*of*/) { return Elements::kMapValues; }
-constexpr Layout Last(Layout /*of*/) { return Layout::kWide; }
+constexpr Layout Last(Layout /*of*/) { return Layout::kParquet; }
 constexpr FileKind Last(FileKind /*of*/) { return FileKind::kGlobalPoint; }
 
 }  // namespace lamella::log_fields

@@ -28,6 +28,8 @@ std::vector<ColumnReport> ReportColumn(const Part& part, ColumnId column, IoCont
   const HeldPart held(part, io);
   const ColumnMeta* meta = held.meta().FindColumn(column);
   if (meta == nullptr) return {};
+  if (part.info().origin)
+    return {{.bytes = meta->stored_bytes, .present_rows = part.info().rows, .encodings = {"parquet"}}};
   const OpenedTree* tree = held.opened()->TreeOf(column, io);
   if (tree == nullptr) {
     const GranuleBounds* bounds = held.bounds(column, io);

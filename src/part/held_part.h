@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -10,6 +11,7 @@ namespace lamella {
 
 class OpenedPart;
 struct ColumnData;
+struct OuterValues;
 struct PathGranule;
 
 /// Keeps a part's metadata in memory while a thread reads granule after granule of it. It gives what `Part` gives, but
@@ -26,6 +28,9 @@ class HeldPart {
   /// A path has a block in every part, which is one thread's.
   std::shared_ptr<const Block> ReadBlock(ColumnRef column, uint32_t granule, IoContext& io,
                                          std::optional<Rows> wanted = std::nullopt) const;
+  /// For a part that stores no blocks.
+  std::shared_ptr<const Block> ReadPathFrom(const ColumnPath& path, uint32_t granule, IoContext& io,
+                                            const std::function<OuterValues()>& read) const;
 
  private:
   friend class Part;

@@ -56,7 +56,8 @@ std::shared_ptr<const PartMeta> Part::meta(IoContext& io) const {
 }
 
 bool Part::IsAtHand() const {
-  return contents_->is_open() || !store().is_remote() || store().IsAtHand(info_.PathOf({.kind = FileKind::kMeta}));
+  return contents_->is_open() || info_.is_unsaved() || !store().is_remote() ||
+         store().IsAtHand(info_.PathOf({.kind = FileKind::kMeta}));
 }
 
 std::shared_ptr<const PrimaryIndex> Part::primary_index(IoContext& io) const {
@@ -144,6 +145,11 @@ const GranuleBounds* HeldPart::bounds(ColumnRef column, IoContext& io) const {
   if (column.path == nullptr) return opened_->BoundsOf(column.id, io);
   const PathPlan* plan = PlanIfReadable(*column.path, io);
   return plan == nullptr ? nullptr : &plan->Bounds(*opened_, io);
+}
+
+std::shared_ptr<const Block> HeldPart::ReadPathFrom(const ColumnPath& path, uint32_t granule, IoContext& io,
+                                                    const std::function<OuterValues()>& read) const {
+  return PathBlockFrom(GranuleOf(path, granule, io), read);
 }
 
 std::shared_ptr<const Block> HeldPart::ReadBlock(ColumnRef column, uint32_t granule, IoContext& io,

@@ -20,7 +20,8 @@ class ColumnStatistics;
 class PartContents;
 class SecondaryIndex;
 
-/// An immutable part. Making one does no I/O: each piece is read when first asked for, and cached. What has been read
+/// An immutable part: what pruning needs to know of it, and its blocks, unless a `ColumnSource` has its values.
+/// Making one does no I/O: each piece is read when first asked for, and cached. What has been read
 /// of a part cannot be evicted while any piece of it is held, so hold a piece only while working on that part, and
 /// never beyond the part's life. Thread-safe. Damaged data throws DamagedData naming the file. Whatever only helps to
 /// skip data is null when it cannot be read, which counts in `IoContext::degraded`.
@@ -50,7 +51,7 @@ class Part {
     uint64_t stored_bytes;
     uint64_t value_bytes;
   };
-  /// Empty if the part lacks the column. For a path, an estimate.
+  /// Empty if the part lacks the column. For a path, or in a lake, an estimate.
   std::optional<ColumnSize> SizeOf(ColumnRef column, IoContext& io) const;
   /// Null if the part lacks it. No I/O, and never counted as degraded.
   const SecondaryIndex* index(IndexId id) const {

@@ -48,6 +48,11 @@ CheckedFile::CheckedFile(Store& store, const PartInfo& info, FileKind kind, Colu
   const auto file = std::ranges::find_if(
       info.files, [&](const PartFile& listed) { return listed.kind == kind && (shared || listed.id == column); });
   path_ = info.PathOf({.kind = kind, .id = column});
+  if (kind == FileKind::kMeta && info.is_unsaved()) {
+    held_ = Buffer::Copy(info.unsaved_meta);
+    bytes_ = info.unsaved_meta.size();
+    return;
+  }
   if (file == info.files.end()) ThrowDamaged("the log does not list it");
   bytes_ = file->bytes;
 }
@@ -78,7 +83,7 @@ Buffer CheckedFile::Read(const Section& section, FileClass use, IoContext& io) c
 OpenedPart::OpenedPart(Store& store, CacheSlot& slot, const PartInfo& info, IoContext& io)
     : store_(store), slot_(slot), file_(store, info, FileKind::kMeta, 0) {
   const bool is_worth_holding = store.is_remote() && file_.bytes() <= store.memory().Share(16);
-  if (is_worth_holding || file_.bytes() <= kSmallFileBytes) file_.Hold(FileClass::kIndex, io);
+  if (!file_.is_held() && (is_worth_holding || file_.bytes() <= kSmallFileBytes)) file_.Hold(FileClass::kIndex, io);
   const Buffer header = file_.ReadUnchecked(0, kMetaHeaderBytes, FileClass::kIndex, io);
   const Section where = file_.Blame([&] { return ReadMetaHeader(header.view(), file_.Locate()); });
   const Buffer directory = file_.Read(where, FileClass::kIndex, io);
@@ -144,13 +149,14 @@ const OpenedTree* OpenedPart::TreeOf(ColumnId id, IoContext& io) const {
 
 const GranuleBounds* OpenedPart::BoundsOf(ColumnId id, IoContext& io) const {
   const ColumnMeta* column = meta_.FindColumn(id);
-  return column == nullptr ? nullptr : LoadBounds(StateOf(*column).bounds, column->bounds, column->kind, io);
+  if (column == nullptr || column->bounds.size == 0) return nullptr;
+  return LoadBounds(StateOf(*column).bounds, column->bounds, column->kind, io);
 }
 
 const ColumnStatistics* OpenedPart::StatisticsOf(ColumnId id, IoContext& io) const {
   const ColumnMeta* column = meta_.FindColumn(id);
-  return column == nullptr ? nullptr
-                           : LoadStatistics(StateOf(*column).statistics, column->statistics, column->kind, io);
+  if (column == nullptr || column->statistics.size == 0) return nullptr;
+  return LoadStatistics(StateOf(*column).statistics, column->statistics, column->kind, io);
 }
 
 const GranuleBounds* OpenedPart::LoadBounds(Aid<GranuleBounds>& lazy, const Section& section, Kind kind,

@@ -99,7 +99,7 @@ PartMeta ReadDirectory(std::string_view bytes, const PartInfo& info) {
   for (size_t left = in.Count(); left > 0; --left) {
     const ColumnMeta column = ReadColumnMeta(in);
     if (!meta.columns.empty() && column.id <= meta.columns.back().id) throw DamagedData("its columns are out of order");
-    if (column.marks.size != info.granules * sizeof(Section)) throw DamagedData("a column lacks marks");
+    if (!info.origin && column.marks.size != info.granules * sizeof(Section)) throw DamagedData("a column lacks marks");
     meta.columns.push_back(column);
   }
   while (!in.done()) {

@@ -8,11 +8,12 @@
 namespace lamella {
 namespace {
 
+constexpr std::array<std::string_view, 3> kLayoutNames = {"compact", "wide", "parquet"};
 constexpr std::array<std::string_view, 5> kFileKindNames = {"meta", "data", "marks", "index", "global_point"};
 
 }  // namespace
 
-std::string_view NameOf(Layout layout) { return layout == Layout::kCompact ? "compact" : "wide"; }
+std::string_view NameOf(Layout layout) { return kLayoutNames.at(static_cast<size_t>(layout)); }
 std::string_view NameOf(FileKind kind) { return kFileKindNames.at(static_cast<size_t>(kind)); }
 
 std::string PartInfo::PathOf(const PartFile& file) const {

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,7 +27,7 @@ struct Tablet {
   std::strong_ordering operator<=>(const Tablet&) const = default;
 };
 
-enum class Layout : uint8_t { kCompact, kWide };
+enum class Layout : uint8_t { kCompact, kWide, kParquet };
 enum class FileKind : uint8_t { kMeta, kData, kMarks, kIndex, kGlobalPoint };
 
 std::string_view NameOf(Layout layout);
@@ -48,6 +49,26 @@ struct PartFile {
   bool operator==(const PartFile&) const = default;
 };
 
+/// One state of a file that is not Lamella's.
+struct LakeFile {
+  std::string path;
+  uint64_t bytes = 0;
+  /// Changes whenever the file does.
+  std::string tag;
+
+  bool operator==(const LakeFile&) const = default;
+};
+
+/// The file that holds the rows of a part in Parquet's layout. Only the part's metadata and indexes are in the store.
+struct LakeOrigin {
+  LakeFile file;
+  /// Hashes of the file's own columns, and of the table's columns that it was taken to supply.
+  uint64_t own_columns = 0;
+  uint64_t supplied_columns = 0;
+
+  bool operator==(const LakeOrigin&) const = default;
+};
+
 struct PartInfo {
   /// Every file's path is `folder/name.…`.
   std::string folder;
@@ -55,7 +76,7 @@ struct PartInfo {
   Tablet tablet;
   uint64_t rows = 0;
   uint32_t granules = 0;
-  /// Of the meta, data and marks files. Indexes come and go, and are not counted.
+  /// Of the meta, data and marks files. Indexes come and go, and are not counted. In a lake, of its file.
   uint64_t bytes = 0;
   Layout layout = Layout::kCompact;
   std::vector<PartFile> files;
@@ -63,6 +84,11 @@ struct PartInfo {
   std::vector<ColumnExtent> extents;
   /// How key values were mapped onto the Z-order curve, as `ZOrderScaling::Serialize` gives it.
   std::string zorder_scaling;
+  std::optional<LakeOrigin> origin;
+  /// The meta file of a lake's part that a query has found, and that is not in the log. It has no indexes.
+  std::string unsaved_meta;
+
+  bool is_unsaved() const { return !unsaved_meta.empty(); }
 
   /// The file's path in the store.
   std::string PathOf(const PartFile& file) const;

@@ -47,6 +47,7 @@ class TablePruning {
       if (excluded[part] != 0) continue;
       if (part % kPartsBetweenCancelChecks == kPartsBetweenCancelChecks - 1) io_.check_cancel();
       const uint32_t granules = table_.parts[part].part->info().granules;
+      if (table_.parts[part].part->info().is_unsaved()) ++io_.degraded;
       progress.layer = 0;
       progress.state.Reset(part, granules);
       if (slice != nullptr) progress.state.Narrow({{slice->begin, slice->end, false}});
@@ -68,9 +69,11 @@ class TablePruning {
   bool Advance(Progress& progress, bool may_fetch) {
     const Part& part = *table_.parts[progress.state.part()].part;
     PruneState& state = progress.state;
+    // A file that is not indexed yet has counted as degraded once.
+    IoContext& io = part.info().is_unsaved() ? uncounted_ : io_;
     for (; progress.layer < pruners_.size(); ++progress.layer) {
       if (!state.undecided().empty()) {
-        if (!pruners_[progress.layer]->Apply(part, state, may_fetch, io_) && options_.at_scan_time) return false;
+        if (!pruners_[progress.layer]->Apply(part, state, may_fetch, io) && options_.at_scan_time) return false;
         state.Settle();
       }
       if (options_.explain) result_.kept_after[progress.layer][progress.state.part()] = state.kept_granules();
@@ -105,6 +108,7 @@ class TablePruning {
   const PruneOptions& options_;
   const PruneDirectory& directory_;
   IoContext& io_;
+  IoContext uncounted_;
   PruneLeaves leaves_;
   Pruners pruners_;
   PruneResult result_;

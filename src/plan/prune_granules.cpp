@@ -75,6 +75,16 @@ class MinMaxPruner final : public Pruner {
       : Pruner(leaves, {.type = PruneLayer::Type::kMinMax}, std::move(used)), schema_(schema) {}
 
   bool Apply(const Part& part, PruneState& state, bool may_fetch, IoContext& io) override {
+    if (part.info().is_unsaved()) return true;
+    if (part.info().origin) {
+      for (const size_t leaf : used_) {
+        if (const ColumnExtent* extent = part.info().FindExtent(leaves_[leaf].column())) {
+          state.Learn(leaf, extent->Judge(leaves_[leaf].test()));
+        }
+      }
+      state.Settle();
+      if (state.undecided().empty()) return true;
+    }
     if (!may_fetch && !part.IsAtHand()) return false;
     for (const size_t leaf : used_) {
       if (!state.undecided().empty()) LearnFromBounds(schema_, part, leaves_, leaf, state, io);

@@ -10,6 +10,8 @@ namespace {
 constexpr uint64_t kSampleRows = 8192;
 /// A window's cost is the median of its samples, so one interrupted sample does not mislead.
 constexpr size_t kWindowSamples = 3;
+/// So large a sample is long enough to trust, and too dear to repeat with a bad order.
+constexpr uint64_t kWholeWindowRows = 8 * kSampleRows;
 constexpr uint64_t kFirstRestRows = 64 * kSampleRows;
 /// Only this many steps at the front are reordered. Later ones see too few rows to matter.
 constexpr size_t kMovableSteps = 10;
@@ -48,7 +50,7 @@ void StepOrder::EndGranule(uint32_t rows) {
   if (sample_rows_ < kSampleRows) return;
   samples_.push_back(sample_nanoseconds_ / static_cast<double>(sample_rows_));
   sample_nanoseconds_ = 0;
-  sample_rows_ = 0;
+  if (std::exchange(sample_rows_, 0) >= kWholeWindowRows) samples_.resize(kWindowSamples, double{samples_.back()});
   if (samples_.size() < kWindowSamples) return;
   std::ranges::sort(samples_);
   EndWindow(samples_[kWindowSamples / 2]);

@@ -11,6 +11,9 @@ constexpr std::string_view kKelvin = "\xE2\x84\xAA";
 
 size_t FindBytes(std::string_view text, std::string_view needle, size_t from = 0) {
   if (text.size() - from < needle.size() || text.empty()) return std::string_view::npos;
+  // memmem first builds a table, which takes longer than searching a short text.
+  constexpr size_t kShortText = 512;
+  if (text.size() < kShortText) return text.find(needle, from);
   const void* found = memmem(text.data() + from, text.size() - from, needle.data(), needle.size());
   return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
 }

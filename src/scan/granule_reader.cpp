@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
+#include "part/tree/path_block.h"
 #include "table/internal_columns.h"
 #include "table/row_lookup.h"
 #include "table/row_mask.h"
@@ -20,6 +22,20 @@ std::string LocateColumn(const Part& part, ColumnId column) {
   return info.name;
 }
 
+/// The table's own columns that nothing reads before the rows are output, ascending.
+std::vector<ColumnId> ColumnsOnlyForOutput(const ScanRequest& request) {
+  if (!request.groups.empty()) return {};
+  std::set<ColumnId> columns(request.outputs.begin(), request.outputs.end());
+  columns.erase(columns.lower_bound(kFirstPathColumn), columns.end());
+  for (const Conjunct& conjunct : request.conjuncts) {
+    for (const ColumnId column : conjunct.columns) columns.erase(column);
+  }
+  if (request.top_n) {
+    for (const TopN::Key& key : request.top_n->keys) columns.erase(key.column);
+  }
+  return {columns.begin(), columns.end()};
+}
+
 }  // namespace
 
 void GranuleReader::Open(GranuleTask task) {
@@ -29,6 +45,7 @@ void GranuleReader::Open(GranuleTask task) {
     for (auto& [column, slot] : slots_) {
       slot.bounds.reset();
       slot.block.reset();
+      slot.cursor.reset();
     }
     held_.emplace(part, io_);
   }
@@ -83,10 +100,31 @@ Verdict GranuleReader::Judge(const Condition& condition) {
   });
 }
 
+void GranuleReader::OpenCursor(Slot& slot) {
+  std::vector<ColumnId> columns = ColumnsOnlyForOutput(request_);
+  if (!std::ranges::binary_search(columns, slot.schema->id)) columns = {slot.schema->id};
+  std::vector<ColumnRef> refs;
+  refs.reserve(columns.size());
+  for (const ColumnId column : columns) refs.push_back(table_.schema->RefOf(column));
+  auto cursors = request_.source->OpenTogether(held_->part(), refs, io_);
+  for (size_t i = 0; i < columns.size(); ++i) SlotOf(columns[i]).cursor = std::move(cursors[i]);
+}
+
+std::shared_ptr<const Block> GranuleReader::ReadFromSource(Slot& slot) {
+  const auto read = [&]() -> OuterValues {
+    if (!slot.cursor) OpenCursor(slot);
+    ColumnCursor* cursor = slot.cursor->get();
+    if (cursor != nullptr) return {BlockOfCursor(*cursor, first_row_), cursor->depth()};
+    return {ConstantBlock(std::nullopt)};
+  };
+  return slot.schema->path ? held_->ReadPathFrom(*slot.schema->path, task_.granule, io_, read) : read().block;
+}
+
 template <class Use>
 void GranuleReader::UseBlock(Slot& slot, Rows rows, const Use& use) {
   if (slot.block_visit != visit_) {
-    slot.block = held_->ReadBlock(slot.schema->ref(), task_.granule, io_, rows);
+    slot.block =
+        request_.source ? ReadFromSource(slot) : held_->ReadBlock(slot.schema->ref(), task_.granule, io_, rows);
     if (!slot.block) slot.block = ConstantBlock(slot.schema->fill);
     slot.block_visit = read_visit_ = visit_;
   }

@@ -63,6 +63,8 @@ class GranuleReader {
     const ColumnSchema* schema = nullptr;
     /// Of the part that is open, once asked for.
     std::optional<const GranuleBounds*> bounds;
+    /// In a lake: for the part that is open, once asked for. Null if the part lacks the column.
+    std::optional<std::unique_ptr<ColumnCursor>> cursor;
     // Each of these is current if its visit is.
     uint64_t block_visit = 0;
     std::shared_ptr<const Block> block;
@@ -75,6 +77,9 @@ class GranuleReader {
   };
 
   Slot& SlotOf(ColumnId column);
+  /// Also for the columns that will be asked for the same rows as this one.
+  void OpenCursor(Slot& slot);
+  std::shared_ptr<const Block> ReadFromSource(Slot& slot);
   /// Calls `use(block)` for these rows, and adds the file's name to any damage that it finds.
   template <class Use>
   void UseBlock(Slot& slot, Rows rows, const Use& use);

@@ -36,7 +36,8 @@ ReadAhead::ReadAhead(TableScan& scan) : scan_(scan) {
   if (scan.tasks().empty()) return;
   const ScanRequest& request = scan.request();
   const Store& store = scan.table().parts.front().part->store();
-  is_remote_ = store.is_remote();
+  is_remote_ = request.source ? request.source->is_remote() : store.is_remote();
+  if (request.source && !is_remote_) return;
   if (is_remote_ || request.ranks_rows() || 2 * scan.tasks().size() < scan.pruning().total.granules) store_ = &store;
   if (!is_remote_) return;
   std::set<ColumnId> columns;
@@ -155,7 +156,10 @@ void ReadAhead::Read(uint32_t begin, uint32_t end, bool tested, bool outputs) {
     if (!is_remote_) AskDiskFor(scan_.tasks()[task], tested, outputs);
   }
   if (!is_remote_) return;
-  scan_.table().parts[scan_.tasks()[begin].part].part->Prefetch(outputs ? all_ : tested_, granules, scan_.io());
+  const Part& part = *scan_.table().parts[scan_.tasks()[begin].part].part;
+  const std::vector<ColumnRef>& columns = outputs ? all_ : tested_;
+  const std::shared_ptr<ColumnSource>& source = scan_.request().source;
+  source ? source->Prefetch(part, columns, granules, scan_.io()) : part.Prefetch(columns, granules, scan_.io());
 }
 
 /// A disk reads single pages, so it is asked only for the first step's columns, and for the heads of output blocks

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "column/column.h"
+#include "part/column_source.h"
 #include "plan/conjunct.h"
 #include "plan/prewhere.h"
 #include "plan/prune.h"
@@ -49,6 +50,8 @@ struct TopN {
 
 struct ScanRequest {
   std::shared_ptr<const Table> table;
+  /// Set for a lake.
+  std::shared_ptr<ColumnSource> source;
   bool final = false;
   std::vector<ColumnId> outputs;
   std::vector<Conjunct> conjuncts;

@@ -66,6 +66,8 @@ struct TableSettings {
   uint32_t max_partitions_per_insert = 10000;
   /// Expired rows go only when their whole part has expired.
   bool ttl_only_drop_parts = false;
+  /// How long queries may reuse a listing of the table's lake.
+  uint32_t listing_cache_seconds = 0;
 
   bool operator==(const TableSettings&) const = default;
 };
@@ -92,6 +94,10 @@ struct TableSchema {
   std::map<std::string, std::string> notes;
   ColumnId next_column_id = 0;
   IndexId next_index_id = 0;
+  /// The pattern of the Parquet files that hold the rows. Empty if the table stores its own.
+  std::string lake;
+
+  bool is_lake() const { return !lake.empty(); }
 
   /// Null if there is none.
   const ColumnSchema* FindColumn(ColumnId id) const {

@@ -75,6 +75,22 @@ void ValidateReplacing(const TableSchema& schema, const Replacing& replacing, co
   if (replacing.is_deleted) columns.Require(*replacing.is_deleted, Kind::kInteger, "ReplacingMergeTree's is_deleted");
 }
 
+/// Whoever writes a lake's files obeys no rule of the table's.
+void ValidateLake(const TableSchema& schema) {
+  const auto refuse = [](const std::string& what) {
+    throw BadInput("a table of ENGINE = Parquet cannot have " + what);
+  };
+  if (!schema.sort_key.empty()) refuse("ORDER BY or PRIMARY KEY");
+  if (!schema.bucket_key.empty()) refuse("DISTRIBUTED BY");
+  if (schema.expires_at) refuse("a TTL");
+  for (const ColumnSchema& column : schema.columns) {
+    if (column.not_null) refuse("NOT NULL, as column " + column.name + " has");
+    if (column.role <= ColumnRole::kMaterialized && !column.expression.empty()) {
+      refuse("DEFAULT or MATERIALIZED, as column " + column.name + " has");
+    }
+  }
+}
+
 void ValidateSettings(const TableSettings& settings) {
   if (settings.index_granularity == 0 || settings.index_granularity > kMaxGranuleRows) {
     throw BadInput("index_granularity must be from 1 to " + std::to_string(kMaxGranuleRows));
@@ -94,6 +110,10 @@ void ValidateSchema(const TableSchema& schema) {
   const StoredColumnFinder columns(schema);
   ValidateKeys(schema, columns);
   ValidateSettings(schema.settings);
+  if (schema.is_lake()) ValidateLake(schema);
+  if (!schema.is_lake() && schema.settings.listing_cache_seconds > 0) {
+    throw BadInput("listing_cache_seconds is a setting of ENGINE = Parquet");
+  }
   if (schema.replacing) ValidateReplacing(schema, *schema.replacing, columns);
   if (schema.expires_at) columns.Require(*schema.expires_at, Kind::kInteger, "TTL");
   std::set<IndexId> index_ids;

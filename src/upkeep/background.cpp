@@ -111,6 +111,7 @@ std::unique_lock<Mutex> Background::Lock() {
     working_on_.reset();
     running_.clear();
     paused_.clear();
+    offers_.clear();
     agenda_.ReviewAll();
   }
   return lock;
@@ -274,10 +275,46 @@ bool Background::Step() {
 
   bool worked = false;
   for (const TableId table : tables) worked |= !closing_ && Tend(table);
+  TakeOffers();
   if (IsCleanUpDue(*database_.LastSeen(), database_.options().grace_period)) {
     Attempt({JobKind::kCleanUp}, NeverCancel, [&](const CancelCheck& check_cancel) { CleanUp(check_cancel); });
   }
   return worked;
+}
+
+void Background::Offer(TableId table, OfferedJob index_files) {
+  const auto lock = Lock();
+  offers_.try_emplace(table, Offered{.due = std::chrono::steady_clock::now() + kTick}).first->second.job =
+      std::move(index_files);
+}
+
+void Background::Withdraw(TableId table) {
+  const auto lock = Lock();
+  offers_.erase(table);
+}
+
+void Background::TakeOffers() {
+  auto lock = Lock();
+  for (const auto& [table, offered] : std::map(offers_)) {
+    if (closing_ || IsStopped(table) || paused_.contains(table) || std::chrono::steady_clock::now() < offered.due)
+      continue;
+    offers_.erase(table);
+    working_on_ = table;
+    abandon_job_ = false;
+    lock.unlock();
+    const UpkeepJob job{JobKind::kLakeFiles, table};
+    const CancelCheck check_abandoned = [this] {
+      if (abandon_job_) throw Abandoned();
+    };
+    const Outcome outcome = Attempt(job, check_abandoned, [&](const CancelCheck& check_cancel) {
+      const auto running = Announce(job);
+      offered.job(check_cancel);
+    });
+    lock.lock();
+    if (outcome == Outcome::kPutOff) offers_.try_emplace(table, offered);
+    working_on_.reset();
+    changed_.NotifyAll();
+  }
 }
 
 bool Background::Tend(TableId table) {
@@ -484,10 +521,13 @@ UpkeepStatus::State Background::WhyItWaits(const UpkeepJob& job) const {
 
 std::vector<UpkeepStatus> Background::Report() {
   const auto snapshot = database_.LastSeen();
-  const std::set<UpkeepJob> due = DueJobs(*snapshot);
+  std::set<UpkeepJob> due = DueJobs(*snapshot);
   std::map<UpkeepJob, UpkeepStatus> by_job;
   const auto lock = Lock();
   failures_.KeepOnlyThoseIn(*snapshot);
+  for (const auto& [table, offered] : offers_) {
+    if (snapshot->FindTable(table)) due.insert({JobKind::kLakeFiles, table});
+  }
   for (const auto& [job, failure] : failures_.all()) {
     by_job[job].failure = failure;
     if (!job.damaged_part.empty()) by_job[job].state = UpkeepStatus::State::kDamaged;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -62,6 +63,11 @@ class Background {
   /// `before` is done here and now. Never throws: the commit stands.
   void AfterCommit(const Snapshot& before, std::span<const TableId> written, const CancelCheck& check_cancel);
 
+  using OfferedJob = std::function<void(const CancelCheck&)>;
+  /// Has the thread run `index_files` in a second or so, in place of any earlier offer for that lake.
+  void Offer(TableId table, OfferedJob index_files);
+  void Withdraw(TableId table);
+
   /// Stops merges and expiry, of one table or of all, and waits until none runs.
   void Stop(std::optional<TableId> table = std::nullopt);
   /// Also tries again at once whatever has failed.
@@ -85,6 +91,7 @@ class Background {
   bool Tend(TableId table);
   bool TendPointRuns(TableId table, RunEffort effort, const CancelCheck& check_abandoned);
   bool TryMerge(const Table& table, std::span<const TablePart> sources, const CancelCheck& check_cancel);
+  void TakeOffers();
   /// Runs `work` unless the job rests, and records how it ended. Never throws.
   Outcome Attempt(const UpkeepJob& job, const CancelCheck& check_cancel,
                   const std::function<void(const CancelCheck&)>& work);
@@ -129,6 +136,11 @@ class Background {
   /// The tables that are the other way than `all_stopped_`.
   std::set<TableId> exceptions_;
   std::multiset<TableId> paused_;
+  struct Offered {
+    std::chrono::steady_clock::time_point due;
+    OfferedJob job;
+  };
+  std::map<TableId, Offered> offers_;
   Agenda agenda_;
   UpkeepFailures failures_;
 };

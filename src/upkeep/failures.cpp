@@ -17,7 +17,8 @@ constinit std::atomic<uint64_t> failure_episodes = 0;
 }  // namespace
 
 std::string_view NameOf(UpkeepJob::Kind kind) {
-  constexpr std::array<std::string_view, 5> kNames = {"merge", "point runs", "expiry", "clean-up", "planning"};
+  constexpr std::array<std::string_view, 6> kNames = {"merge",  "point runs", "index files",
+                                                      "expiry", "clean-up",   "planning"};
   return kNames[static_cast<size_t>(kind)];
 }
 

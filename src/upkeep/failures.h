@@ -16,7 +16,7 @@ namespace lamella {
 /// One kind of upkeep of one table, or of the database.
 struct UpkeepJob {
   /// Planning is the choosing of the other jobs. It fails only for lack of memory or of a thread.
-  enum class Kind : uint8_t { kMerge, kPointRuns, kExpiry, kCleanUp, kPlanning };
+  enum class Kind : uint8_t { kMerge, kPointRuns, kLakeFiles, kExpiry, kCleanUp, kPlanning };
 
   Kind kind = Kind::kCleanUp;
   /// Zero for clean-up and planning.

@@ -23,8 +23,6 @@
 namespace lamella {
 namespace {
 
-/// Work on small parts mostly waits for the store.
-constexpr size_t kRemoteWorkers = 8;
 /// An interrupted backfill keeps what it has committed, so it commits after about this many rows.
 constexpr uint64_t kIndexedRowsPerCommit = uint64_t{1} << 22;
 constexpr size_t kIndexedPartsPerCommit = 128;
@@ -48,6 +46,7 @@ class Maintainer {
   }
 
   IoContext& io() { return io_; }
+  const MaintenanceOptions& options() const { return options_; }
   int64_t now() const { return now_; }
   std::shared_ptr<const Table> Latest() { return database_.Latest(io_)->GetTable(id_); }
   /// Chasing later commits could go on for ever.
@@ -193,9 +192,11 @@ void BackfillIndex(Database& database, const Table& table, const IndexSpec& inde
   ParallelFor(maintainer.executor(), parts.size(), maintainer.Workers(), [&](size_t position) {
     const Part& part = *parts[position].part;
     SequentialReader reader(part, io);
+    const auto cursor = part.info().origin ? maintainer.options().source->Open(part, column.id, io) : nullptr;
     const auto read = [&](uint32_t granule, Column& out) {
       const uint32_t rows = part.meta(io)->GranuleRows(granule);
-      const auto block = reader.ReadBlock(column.id, granule);
+      const auto block =
+          cursor ? BlockOfCursor(*cursor, part.meta(io)->FirstRow(granule)) : reader.ReadBlock(column.id, granule);
       (block ? block : ConstantBlock(column.fill))->Decode(Rows::Run(0, rows), out);
       maintainer.Advance(rows);
     };
@@ -271,6 +272,9 @@ size_t BuildIndex(TendedDatabase& database, TableId table, IndexId index, const 
   auto latest = maintainer.Latest();
   const size_t lacked = PartsLacking(*latest, index).size();
   for (;; latest = maintainer.Latest()) {
+    if (options.source && *latest->schema != *options.schema_of_source) {
+      throw Conflict("the definition of table " + latest->name + " changed meanwhile");
+    }
     const IndexSpec& spec = IndexOf(*latest, index);
     Sources parts = PartsLacking(*latest, index);
     if (parts.empty()) break;

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "part/column_source.h"
 #include "upkeep/tended_database.h"
 
 namespace lamella {
@@ -20,10 +21,16 @@ namespace lamella {
 using ComputeColumn =
     std::function<void(const ColumnSchema& hidden, std::span<const Column* const> sources, size_t rows, Column& out)>;
 
+/// Work on small remote parts mostly waits for the store, so it takes at least this many threads.
+constexpr size_t kRemoteWorkers = 8;
+
 struct MaintenanceOptions {
   size_t threads = 2;
   /// Without it, a part that lacks a hidden column goes on lacking it, and so does any part that it is merged into.
   ComputeColumn compute;
+  /// Both are needed for a lake.
+  std::shared_ptr<ColumnSource> source;
+  std::shared_ptr<const TableSchema> schema_of_source;
   /// Gets the share of the work that is done, from 0 to 1, on any thread.
   std::function<void(double)> progress;
   CancelCheck check_cancel = NeverCancel;

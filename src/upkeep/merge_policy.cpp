@@ -44,6 +44,7 @@ size_t MergeableParts(std::span<const TablePart> tablet) {
 
 std::span<const TablePart> ChooseMerge(const TableSchema& schema, std::span<const TablePart> tablet,
                                        const std::set<std::string>& busy, bool eager) {
+  if (schema.is_lake()) return {};
   const double growth = eager ? 1 : RequiredGrowth(MergeableParts(tablet));
   std::span<const TablePart> best;
   double best_cost = std::numeric_limits<double>::infinity();

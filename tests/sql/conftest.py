@@ -12,6 +12,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 import support  # noqa: E402
+from load_fixture import load  # noqa: E402, F401
 from s3_fixtures import Prefix, closed_port, minio, proxy, running_proxy, s3  # noqa: E402, F401
 
 STORES = os.environ.get("LAMELLA_TEST_STORES", "disk").split()

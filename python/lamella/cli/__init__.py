@@ -24,7 +24,7 @@ def main() -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     command, options = arguments.parse(sys.argv[1:])
     try:
-        {"sql": _sql, "demo": _demo, "load": _load, "explain": _explain}[command](options)
+        {"sql": _sql, "demo": _demo, "load": _load, "index": _index, "explain": _explain}[command](options)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would flush, and fail, once more on exit.
@@ -86,6 +86,15 @@ def _load(options: argparse.Namespace) -> None:
     database, table, files = (chosen.pop(name) for name in ("database", "table", "files"))
     with _open(database) as connection:
         print(load_files(connection, table, files, LoadOptions(**chosen)))
+
+
+def _index(options: argparse.Namespace) -> None:
+    from lamella.cli.index import command_to_try, index_lake
+
+    columns = (options.point_index, options.text_index)
+    with _open(options.database) as connection:
+        print(index_lake(connection, options.table, options.pattern, *columns))
+        print("Try:", command_to_try(connection, options.database, options.table, *columns))
 
 
 def _explain(options: argparse.Namespace) -> None:

@@ -11,7 +11,8 @@ _DATABASE = "a folder or s3://bucket/prefix"
 _COMMANDS = """\
 other commands, each with its own --help:
   lamella demo                   build a table and run a few needle queries
-  lamella load DB TABLE FILE...  load CSV, TSV, JSON Lines or Parquet
+  lamella load DB TABLE FILE...  load CSV, TSV, JSON Lines, Parquet, Arrow or xlsx
+  lamella index DB TABLE PATTERN index Parquet files where they are
   lamella explain DB SQL         draw what a query read and skipped
 """
 
@@ -19,7 +20,7 @@ other commands, each with its own --help:
 def parse(argv: list[str]) -> tuple[str, argparse.Namespace]:
     """The command's name and its options."""
     argv = [os.fsencode(word).decode(errors="surrogateescape") if _is_garbled(word) else word for word in argv]
-    subcommands = {"demo": _demo, "load": _load, "explain": _explain}
+    subcommands = {"demo": _demo, "load": _load, "index": _index, "explain": _explain}
     if argv and argv[0] in subcommands:
         return argv[0], subcommands[argv[0]]().parse_intermixed_args(argv[1:])
     return "sql", _sql().parse_args(argv or ["--help"])
@@ -69,13 +70,17 @@ def _demo() -> argparse.ArgumentParser:
 
 def _load() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "lamella load", description="Loads CSV, TSV, JSON Lines or Parquet files into a table, all or nothing."
+        "lamella load", description="Loads CSV, TSV, JSON Lines, Parquet, Arrow or xlsx files, all or nothing."
     )
     parser.add_argument("database", metavar="DB", help=_DATABASE)
     parser.add_argument("table", metavar="TABLE", help="a name or schema.name; created if missing")
-    parser.add_argument("files", metavar="FILE", nargs="+", help="a file, a glob, or - for standard input")
+    parser.add_argument(
+        "files", metavar="FILE", nargs="+", help="a file, folder or glob, also on S3, or - for standard input"
+    )
     parser.add_argument("--rejects", metavar="FILE", help="write bad rows to this CSV file, and load the rest")
     parser.add_argument("--token", metavar="ID", help="add nothing if the table has had a load with this token")
+    parser.add_argument("--new-only", action="store_true", help="skip the files that such a load has added before")
+    parser.add_argument("--sheet", help="the one to take from a workbook that has several")
     parser.add_argument("--ignore-unknown", action="store_true", help="always leave out columns that the table lacks")
 
     new = parser.add_argument_group("for a new table")
@@ -96,7 +101,22 @@ def _load() -> argparse.ArgumentParser:
     text.add_argument(
         "--null", metavar="TEXT", action="append", default=[], dest="nulls", help="means NULL; repeatable"
     )
+    text.add_argument("--escapes", action=argparse.BooleanOptionalAction, help=r"whether \t and \N are ClickHouse's")
     text.add_argument("--verbatim", action="store_true", help='keep spaces around text, "" as text, and a totals row')
+    return parser
+
+
+def _index() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "lamella index", description="Indexes Parquet files where they are. Run it again to take in new files."
+    )
+    parser.add_argument("database", metavar="DB", help=f"{_DATABASE}, for the indexes")
+    parser.add_argument("table", metavar="TABLE", help="a name or schema.name; created if missing")
+    parser.add_argument(
+        "pattern", metavar="PATTERN", help="a folder, or in quotes a glob such as 's3://b/**/*.parquet'"
+    )
+    parser.add_argument("--point-index", metavar="COLUMN", action="append", default=[], help="index an id; repeatable")
+    parser.add_argument("--text-index", metavar="COLUMN", action="append", default=[], help="index text; repeatable")
     return parser
 
 

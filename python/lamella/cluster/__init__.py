@@ -8,5 +8,6 @@ except ImportError as error:
 
 from lamella.cluster.coordinator import connect
 from lamella.cluster.frames import insert, read_table
+from lamella.cluster.lakes import index_files
 
-__all__ = ["connect", "insert", "read_table"]
+__all__ = ["connect", "index_files", "insert", "read_table"]

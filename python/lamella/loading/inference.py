@@ -1,124 +1,157 @@
-"""Learns from a file's values how it spells numbers and dates, and what types a new table needs.
+"""Learns from a file's values how it spells numbers and dates, and which types would hold them.
 
-The first rows narrow the question, so that a pass over the whole file tests only what is still open.
+The engine tells the ways in which each text can be read: its *readings*, which src/adapter/loading/readings.h names.
 """
 
+import re
+from collections import Counter
 from collections.abc import Callable
-from typing import Any
 
 from lamella.errors import InputError
-from lamella.loading import spellings
-from lamella.loading.notes import excerpt, note
-from lamella.loading.sources import Delimited, Json, Source
-from lamella.loading.spellings import Style, is_present, matches
+from lamella.loading.notes import excerpt
+from lamella.loading.sources import Source
 from lamella.quoting import literal
 
-_SAMPLE_ROWS = 5000
-# Narrowest first. Text is what is left when none fits.
-_TYPES = ["BOOLEAN", "BIGINT", "DOUBLE", "DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"]
-_AN_ID = r"-?0\d.*|\+\d+"
+_MOMENTS = ["DATE", "TIMESTAMP", "TIMESTAMP_NS", "TIMESTAMPTZ", "TIMESTAMPTZ_NS"]
+_LISTS = ["VARCHAR[]", "BIGINT[]", "DOUBLE[]", "BOOLEAN[]"]
+# Narrowest first.
+_TYPES = ["BOOLEAN", "BIGINT", "DOUBLE", "UBIGINT", "HUGEINT", *_MOMENTS, "VARCHAR", *_LISTS, "VARIANT"]
+
+Tally = Counter[frozenset[str]]
 
 
-def cell(source: Source, index: int) -> str:
-    """The cell's value, or NULL where `--null` says so."""
-    nulls = source.options.nulls
-    if nulls and isinstance(source, Delimited | Json):
-        return f"CASE WHEN c{index} NOT IN ({', '.join(map(literal, nulls))}) THEN c{index} END"
-    return f"c{index}"
+def _is_number(kind: str) -> bool:
+    return re.fullmatch(r"U?((TINY|SMALL|BIG|HUGE)INT|INTEGER)|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)", kind) is not None
 
 
-def settle_style(source: Source, kinds: dict[int, str | None]) -> Style:
-    """`kinds` has the type that each loaded column goes into, or None if that is still open."""
+def _is_moment(kind: str) -> bool:
+    return re.fullmatch(r"DATE|TIMESTAMP[A-Z_ ]*", kind) is not None
 
-    def texts(could_be: Callable[[str], bool], pattern: str) -> list[int]:
-        open_columns = [i for i in kinds if kinds[i] is None and source.types[i] is None]
-        shaped = _shares(source, {i: matches(cell(source, i), pattern) for i in open_columns}, _SAMPLE_ROWS)
-        typed = [i for i, kind in kinds.items() if kind and could_be(kind) and source.types[i] in (None, "VARCHAR")]
-        return typed + [i for i, share in shaped.items() if share == 1]
 
-    decimal = source.options.decimal if source.decimal is None else source.decimal
-    if not decimal:
+def _count(tally: Tally, *wanted: str) -> int:
+    return sum(count for readings, count in tally.items() if readings.issuperset(wanted))
+
+
+class Survey:
+    """`kinds` has the type that each loaded field goes into, or None if that is still open."""
+
+    def __init__(self, source: Source, kinds: dict[int, str | None]) -> None:
+        self.source, self._kinds = source, kinds
+        ((names,),) = source.connection.execute("SELECT lamella_reading_names()").fetchall()
+        self._bits = {name: 1 << place for place, name in enumerate(names)}
+        texts = [i for i, kind in kinds.items() if source.fields[i].kind in (None, "VARCHAR")]
+        self._tallies = self._tally(
+            [i for i in texts if self._is_open(i) or self._is(i, _is_number) or self._is(i, _is_moment)],
+            source.examined(),
+        )
+        if not source.is_whole:
+            self._tallies |= self._tally(
+                [i for i, tally in self._tallies.items() if not tally and self._is_open(i)], source.rows()
+            )
+
+        cells = [i for i in self._tallies if source.fields[i].syntax == "cell"]
         # 1.234 is plain enough, except where semicolons hint at a spreadsheet that groups thousands with points.
-        is_european = isinstance(source, Delimited) and source.layout.delimiter == ";"
-        rivals = {"point": Style(decimal="point"), "comma": Style(decimal="comma")}
-        columns = texts(spellings.is_number, spellings.LOOKS_LIKE_A_NUMBER)
-        decimal = _settle(source, columns, "DOUBLE", rivals, "--decimal", ".*" if is_european else ".*,.*")
-    date_order = source.options.date_order
-    if not date_order:
-        rivals = {"dmy": Style(date_order="dmy"), "mdy": Style(date_order="mdy")}
-        columns = texts(spellings.is_moment, spellings.HAS_DAY_IN_FIGURES)
-        date_order = _settle(source, columns, "TIMESTAMP", rivals, "--date-order", ".*")
-    return Style(decimal, date_order)
+        is_european = source.delimiter == ";"
+        numbers = [i for i in cells if self._is_open(i) or self._is(i, _is_number)]
+        self._mark = source.options.decimal or self._settle(
+            numbers, ("point", "comma"), "one number", "" if is_european else "no comma", "--decimal"
+        )
+        moments = [i for i in self._tallies if self._is_open(i) or self._is(i, _is_moment)]
+        self._order = source.options.date_order or self._settle(moments, ("dmy", "mdy"), "one day", "", "--date-order")
 
+    def _is_open(self, i: int) -> bool:
+        return self._kinds[i] is None and self.source.fields[i].kind is None
 
-def fitting_types(source: Source, indexes: list[int], style: Style) -> dict[int, list[str] | None]:
-    """For each column, the types that hold all its values, narrowest first. None if it has no value."""
-    # A JSON string of digits is a string on purpose.
-    kinds = [kind for kind in _TYPES if isinstance(source, Delimited) or spellings.is_moment(kind)]
-    tests = {(i, kind): _fits(cell(source, i), kind, style) for i in indexes for kind in kinds}
-    sampled = _shares(source, tests, _SAMPLE_ROWS)
-    shares = sampled | _shares(source, {key: tests[key] for key in tests if sampled[key] in (1, None)}, None)
+    def _is(self, i: int, test: Callable[[str], bool]) -> bool:
+        return test(self._kinds[i] or "")
 
-    result: dict[int, list[str] | None] = {}
-    for i in indexes:
-        best = max(kinds, key=lambda kind: shares[i, kind] or 0)
-        share = shares[i, best]
-        result[i] = None if share is None else [kind for kind in kinds if shares[i, kind] == 1]
-        if share is not None and 0.5 <= share < 1:
-            text = cell(source, i)
-            if found := _first(source, i, f"{is_present(text)} AND ({spellings.read(text, best, style)}) IS NULL"):
-                note(f"{found} is no {best}, so the column is text; --type sets a type")
-    return result
+    def _readings(self, i: int) -> str:
+        return f"lamella_readings(c{i}, '{self.source.fields[i].syntax}')"
 
+    def _tally(self, fields: list[int], rows: str) -> dict[int, Tally]:
+        tallies: dict[int, Tally] = {i: Counter() for i in fields}
+        if fields:
+            masks = ", ".join(map(self._readings, fields))
+            each = f"SELECT unnest({fields}), unnest([{masks}]) FROM {rows} WHERE flaw IS NULL"
+            result = self.source.connection.execute(f"SELECT *, count(*) FROM ({each}) GROUP BY ALL")
+            for i, mask, count in result.fetchall():
+                if mask is not None:
+                    tallies[i][frozenset(name for name, bit in self._bits.items() if mask & bit)] = count
+        return tallies
 
-def _fits(text: str, kind: str, style: Style) -> str:
-    """Whether a new column of this type would keep all that the text says."""
-    loses = {
-        "BIGINT": matches(text, f"{_AN_ID}|.*[{'.' if style.decimal == 'point' else ','}].*"),
-        "DOUBLE": matches(text, rf"{_AN_ID}|-?\d{{16,}}"),
-        "DATE": f"contains({text}, ':')",
-        "TIMESTAMP": matches(text, spellings.HAS_OFFSET),
-    }
-    if kind == "BOOLEAN":
-        return f"lower({text}) IN ('true', 'false')"
-    return f"NOT {loses.get(kind, 'false')} AND ({spellings.read(text, kind, style)}) IS NOT NULL"
-
-
-def _shares(source: Source, tests: dict[Any, str], limit: int | None) -> dict[Any, float | None]:
-    """The share of a column's values that pass each test, or None if it has none. A key starts with its column."""
-
-    def share(key: Any, test: str) -> str:
-        text = cell(source, key[0] if isinstance(key, tuple) else key)
-        return f"avg(CASE WHEN {is_present(text)} THEN ({test})::INTEGER END)"
-
-    return dict(zip(tests, _aggregate(source, [share(*item) for item in tests.items()], limit), strict=True))
-
-
-def _aggregate(source: Source, aggregates: list[str], limit: int | None) -> tuple[Any, ...]:
-    if not aggregates:
-        return ()
-    rows = f"FROM {source.rows()} WHERE flaw IS NULL" + (f" LIMIT {limit}" if limit else "")
-    return source.connection.execute(f"SELECT {', '.join(aggregates)} FROM ({rows})").fetchall()[0]
-
-
-def _settle(source: Source, columns: list[int], kind: str, rivals: dict[str, Style], flag: str, doubtful: str) -> str:
-    """The rival that reads more values. If they read as many, but a `doubtful` one differently, the user must say."""
-    first, second = rivals
-    readings = {i: [spellings.read(cell(source, i), kind, style) for style in rivals.values()] for i in columns}
-    leads = [f"count({one}) - count({other})" for one, other in readings.values()]
-    for limit in (_SAMPLE_ROWS, None):
-        if lead := sum(_aggregate(source, leads, limit)):
+    def _settle(self, fields: list[int], rivals: tuple[str, str], agreed: str, plain: str, flag: str) -> str | None:
+        """The rival that alone reads more values. If none does, but they differ on one, the user must say."""
+        first, second = rivals
+        fields = [i for i in fields if self._kinds[i] or all(first in one or second in one for one in self._tallies[i])]
+        lead = 0
+        for readings, count in sum((self._tallies[i] for i in fields), Tally()).items():
+            if (first in readings) != (second in readings) and any(name.startswith("clear") for name in readings):
+                lead += count if first in readings else -count
+        if lead:
             return first if lead > 0 else second
-    for i, (one, other) in readings.items():
-        if found := _first(source, i, f"{matches(cell(source, i), doubtful)} AND {one} != {other}"):
-            raise InputError(f"{found} can be read in two ways; settle it with {flag} {first} or {flag} {second}")
-    return first
+        for i in fields:
+            tally = self._tallies[i]
+            is_doubtful = any(agreed not in readings and plain not in readings for readings in tally)
+            could_be = _count(tally, *rivals) == tally.total() and _count(tally, "faint day") < tally.total()
+            if is_doubtful and (self._kinds[i] or could_be):
+                found = self._first_without(i, agreed, plain)
+                raise InputError(f"{found} can be read in two ways; settle it with {flag} {first} or {flag} {second}")
+        return None
 
+    def _first_without(self, i: int, *readings: str) -> str:
+        """Names the first value that has none of these."""
+        source, mask = self.source, sum(self._bits.get(name, 0) for name in readings)
+        lacks = f"flaw IS NULL AND {self._readings(i)} & {mask} = 0"
+        query = f"SELECT place, c{i} FROM {source.examined()} WHERE {lacks} LIMIT 1"
+        place, value = source.connection.execute(query).fetchone() or ("?", "")
+        return f"{source.name}, {source.unit} {place}, column {source.fields[i].name}: {excerpt(value)}"
 
-def _first(source: Source, index: int, condition: str) -> str | None:
-    """Names the first cell of a column that meets the condition."""
-    query = f"SELECT ordinality, c{index} FROM {source.rows(numbered=True)} WHERE flaw IS NULL AND {condition} LIMIT 1"
-    for ordinal, value in source.connection.execute(query).fetchall():
-        place = source.places({ordinal}).get(ordinal, ordinal)
-        return f"{source.name}, {source.unit} {place}, column {source.names[index]}: {excerpt(value)}"
-    return None
+    def _mark_of(self, i: int) -> str:
+        is_cell = self.source.fields[i].syntax == "cell"
+        return (self._mark or ("comma" if self.source.delimiter == ";" else "point")) if is_cell else "point"
+
+    def _needs(self, i: int, kind: str) -> list[str]:
+        """The readings that a value must have for a new column of this type."""
+        if kind in ("BIGINT", "DOUBLE"):
+            return [f"{kind} {self._mark_of(i)}"]
+        return [kind, self._order or "dmy"] if kind in _MOMENTS else [kind]
+
+    def _is_convincing(self, i: int, kind: str) -> bool:
+        """Whether a person would take the column for such values, and not for lists, versions or codes."""
+        options = self.source.options
+        if kind in _MOMENTS:
+            spelling, is_known = "day", bool(options.date_order)
+        else:
+            spelling, is_known = self._mark_of(i), bool(options.decimal) or self._mark == "comma"
+        is_faint = _count(self._tallies[i], f"faint {spelling}") and not _count(self._tallies[i], f"clear {spelling}")
+        return kind == "VARCHAR" or is_known or not is_faint
+
+    def fitting_types(self, i: int) -> list[str] | None:
+        """The types that hold all the field's values, narrowest first. None if it has no value."""
+        field = self.source.fields[i]
+        if kind := self._kinds[i] or field.kind:
+            return [kind]
+        if not (tally := self._tallies[i]):
+            return None
+        counts = {kind: _count(tally, *self._needs(i, kind)) for kind in _TYPES}
+        fitting = [kind for kind, count in counts.items() if count == tally.total() and self._is_convincing(i, kind)]
+        nearly = max(_TYPES[: _TYPES.index("VARCHAR")], key=counts.__getitem__)
+        if fitting[:1] == ["VARCHAR"] and tally.total() / 2 <= counts[nearly] < tally.total():
+            lacked = next(name for name in self._needs(i, nearly) if _count(tally, name) < tally.total())
+            found = self._first_without(i, lacked)
+            self.source.notes.append(f"{found} is no {nearly}, so the column is text; --type sets a type")
+        return [*fitting, "JSON"] if field.syntax == "literal" else fitting
+
+    def arguments(self, i: int, kind: str, zone: str) -> str:
+        """For `lamella_read` and `lamella_fits`. Past the sample, a value fits only if it changes no choice."""
+        required: list[str] = []
+        if not self.source.is_whole and i in self._tallies:
+            required = [name for name in self._needs(i, kind) if self._is_open(i) and name in self._bits]
+            if _is_number(kind) and not self._mark and self.source.fields[i].syntax == "cell":
+                required += ["one number", "no comma"]
+            required += ["one day"] if _is_moment(kind) and not self._order else []
+            required = [name for name in required if _count(self._tallies[i], name) == self._tallies[i].total()]
+        return (
+            f"{self.source.value(i, kind)}, NULL::{kind}, '{self.source.fields[i].syntax}', '{self._mark_of(i)}', "
+            f"'{self._order or 'dmy'}', {literal(zone)}, {sum(self._bits[name] for name in required)}"
+        )

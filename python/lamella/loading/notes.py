@@ -3,9 +3,13 @@ import sys
 from lamella.text import printable
 
 
-def note(message: str) -> None:
-    """Tells the user of a choice that was made for them."""
-    print(printable(message), file=sys.stderr)
+class Notes(list[str]):
+    """Choices that were made for the user, who is told of them once the load has settled on them."""
+
+    def tell(self) -> None:
+        for message in dict.fromkeys(self):
+            print(printable(message), file=sys.stderr)
+        self.clear()
 
 
 def excerpt(value: str) -> str:

@@ -20,3 +20,6 @@ class LoadOptions:
     no_header: bool
     nulls: list[str]
     verbatim: bool
+    escapes: bool | None
+    sheet: str | None
+    new_only: bool

@@ -1,217 +1,256 @@
-"""One class for each file format. Each shows its file as SQL rows, and finds the line of a row."""
+"""One class for each file format. Each shows its file as SQL rows."""
 
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import duckdb
 
 from lamella.errors import InputError
-from lamella.loading import layout, staging
+from lamella.loading import layout, names, staging
+from lamella.loading.inputs import Input
+from lamella.loading.notes import Notes
 from lamella.loading.options import LoadOptions
 from lamella.quoting import literal
 
-_LONGEST_ROW_BYTES = 1 << 24
+# Of a larger file, only so much is examined before a first try to load it.
+SAMPLE_BYTES = 1 << 20
+_SPARE_FIELDS = 32
 
 
-class BadRow(NamedTuple):
-    place: int  # In the source's `unit`.
-    column: str
-    problem: str
-    row: str
-
-
-class Source(ABC):
-    """Column i is called `c<i>` in the SQL. A column's type is None where the file has only text to go by."""
-
-    unit = "line"
-    is_padded = False  # Whether spaces around text, and empty text, mean nothing.
-    decimal: str | None = "point"  # None if it has to be found out.
+@dataclass(frozen=True)
+class Field:
     name: str
-    names: list[str]
-    types: list[str | None]
-
-    def __init__(self, connection: duckdb.DuckDBPyConnection, name: str, path: Path, options: LoadOptions) -> None:
-        self.connection = connection
-        self.name = name
-        self.path = path
-        self.options = options
-
-    @abstractmethod
-    def rows(self, numbered: bool = False) -> str:
-        """A subquery of the cells, and `flaw`: why the row is bad as a whole. If `numbered`, also `ordinality`."""
-
-    def places(self, ordinals: Collection[int]) -> dict[int, int]:
-        """Where the rows with these numbers are in the file."""
-        return {ordinal: ordinal for ordinal in ordinals}
-
-    def unreadable_rows(self) -> list[BadRow]:
-        """The rows that `rows` leaves out because they cannot be parsed."""
-        return []
-
-    def _describe(self, reader: str) -> list[tuple[str, str]]:
-        return [(row[0], row[1]) for row in self.connection.execute(f"DESCRIBE FROM {reader}").fetchall()]
-
-    @staticmethod
-    def _select(cells: list[str], flaw: str, reader: str, numbered: bool) -> str:
-        columns = "".join(f"{cell} AS c{i}, " for i, cell in enumerate(cells))
-        number, clause = (", ordinality", " WITH ORDINALITY") if numbered else ("", "")
-        return f"(SELECT {columns}({flaw})::VARCHAR AS flaw{number} FROM {reader}{clause})"
+    sql: str
+    # Text is read by its `syntax`: a "cell" that people may have typed, a "string", or a JSON "literal".
+    syntax: str = "string"
+    kind: str | None = None  # Its type, if the file has one.
 
 
-class Parquet(Source):
+class Source:
+    """Field i is called `c<i>` in the SQL, and `flaw` says why a row is bad as a whole."""
+
     unit = "row"
+    is_padded = False  # Whether spaces around text, and empty text, mean nothing.
+    has_escapes = False
+    delimiter = ""
 
-    def open(self) -> "Parquet":
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, file: Input, path: Path, options: LoadOptions, notes: Notes
+    ) -> None:
+        self.connection, self.file, self.name, self.path = connection, file, file.name, path
+        self.options, self.notes = options, notes
+        self.fields: list[Field] = []
+        self.is_whole = True  # Whether `examined` has all the rows.
+
+    def examine(self, *, whole: bool) -> None:
+        """Finds the fields, and prepares `examined`."""
+        self.fields = self._find_fields(whole or self.path.stat().st_size <= SAMPLE_BYTES)
+        find = names.finder(field.name for field in self.fields)
+        self.own_fields = len(self.fields)
+        for key, text in self.file.hive_keys().items():
+            if not find(key):
+                self.fields.append(Field(key, "NULL::VARCHAR" if text is None else literal(text), "cell"))
+
+    def rows(self) -> str:
+        """A subquery of all the rows. Unless `is_whole`, it may fail for a file that is irregular."""
+        raise NotImplementedError
+
+    def examined(self) -> str:
+        """A subquery of the rows that were examined, with each one's `place`, and its `text` where that is at hand."""
+        raise NotImplementedError
+
+    def value(self, i: int, kind: str) -> str:
+        """Field i as it is to be read. In a nested value, ClickHouse escapes only the strings."""
+        is_nested = kind.endswith("]") or kind.startswith(("MAP", "STRUCT", "TUPLE"))
+        return f"lamella_unescape(c{i})" if self.has_escapes and i < self.own_fields and not is_nested else f"c{i}"
+
+    def _find_fields(self, whole: bool) -> list[Field]:
+        raise NotImplementedError
+
+    def _select(self, flaw: str, place: str, relation: str, text: str = "NULL") -> str:
+        cells = "".join(f"{field.sql} AS c{i}, " for i, field in enumerate(self.fields))
+        return f"(SELECT {cells}({flaw})::VARCHAR AS flaw, {place} AS place, {text} AS text FROM {relation})"
+
+
+class Typed(Source):
+    """Parquet, or Arrow."""
+
+    def _find_fields(self, whole: bool) -> list[Field]:
         self._reader = f"read_parquet({literal(str(self.path))}, hive_partitioning = false)"
-        columns = self._describe(self._reader)
-        self.names, self.types = [name for name, _ in columns], [kind for _, kind in columns]
-        return self
+        if not (magic := staging.head(self.path, 6)).startswith(b"PAR1"):
+            try:
+                import pyarrow as pa
+                import pyarrow.dataset
+            except ImportError:
+                raise InputError(f"{self.name} is in Arrow's format: pip install 'lamella[arrow]'") from None
+            try:
+                is_file = magic == b"ARROW1"
+                batches = (
+                    pyarrow.dataset.dataset(self.path, format="ipc")
+                    if is_file
+                    else pa.ipc.open_stream(pa.memory_map(str(self.path))).read_all()
+                )
+            except (pa.ArrowException, OSError) as error:
+                raise InputError(f"{self.name} is damaged or cut short: {error}") from error
+            self._reader = f"arrow_{self.path.stem}"
+            self.connection.register(self._reader, batches)
+        described = self.connection.execute(f"DESCRIBE FROM {self._reader}").fetchall()
+        return [
+            Field(name, f"#{i}", kind=kind.replace('"NULL"', "INTEGER"))
+            for i, (name, kind, *_) in enumerate(described, 1)
+        ]
 
-    def rows(self, numbered: bool = False) -> str:
-        return self._select([f"#{i + 1}" for i in range(len(self.names))], "NULL", self._reader, numbered)
+    def rows(self) -> str:
+        return self._select("NULL", "0", self._reader)
+
+    def examined(self) -> str:
+        return self._select("NULL", "row_number() OVER ()", self._reader)
 
 
 class Json(Source):
     """JSON Lines, or one array of objects."""
 
-    def open(self) -> "Json":
-        is_array = staging.head(self.path, 4096).lstrip().startswith(b"[")
-        shape = "format = 'array'" if is_array else "format = 'newline_delimited', ignore_errors = true"
+    def _find_fields(self, whole: bool) -> list[Field]:
+        self.is_whole, self._examined = whole, self.path.with_suffix(".lines")
+        is_array = staging.head(self.path, 4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"[")
         self.unit = "record" if is_array else "line"
-        arguments = f"{literal(str(self.path))}, {shape}, hive_partitioning = false"
-        self._reader = f"read_json_objects({arguments})"
+        self._shape = "format = 'array'" if is_array else "format = 'newline_delimited'"
+        if is_array:
+            self._limit, self._examined = "" if whole else f"LIMIT {SAMPLE_BYTES // 100}", self.path
+        else:
+            # The copy has one kind of line end, and a NULL for each blank line, so that a row's number is its line's.
+            with self._examined.open("w", encoding="utf-8", newline="") as out:
+                out.writelines((line.strip() or "null") + "\n" for _, line in _lines(self, whole))
+            self._limit = ""
         keys = self.connection.execute(
-            f"SELECT key FROM (SELECT unnest(json_keys(json)) AS key, generate_subscripts(json_keys(json), 1) AS place "
-            f"FROM {self._reader}) GROUP BY key ORDER BY min(place), count(*) DESC, key"
+            "SELECT key FROM (SELECT unnest(keys) AS key, generate_subscripts(keys, 1) AS place "
+            f"FROM (SELECT json_keys(json) AS keys FROM {self._objects()})) "
+            "GROUP BY key ORDER BY min(place), count(*) DESC, key"
         ).fetchall()
-        self.names = [key for (key,) in keys]
-        if not self.names:
+        if not keys:
             raise InputError(f"{self.name}, {self.unit} 1: JSON Lines needs one whole object on each line")
-        self._pointers = [literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in self.names]
-        structures = ", ".join(f"json_group_structure(json -> {pointer})" for pointer in self._pointers)
-        (found,) = self.connection.execute(f"SELECT {structures} FROM {self._reader}").fetchall()
-        self.types = [self._type_of(structure) for structure in found]
-        return self
-
-    def _type_of(self, structure: str | None) -> str | None:
-        if structure in (None, '"VARCHAR"', '"NULL"'):
-            return None
-        signed = re.sub(r'"(UBIGINT|NULL)"(?!:)', lambda m: '"BIGINT"' if m[1] == "UBIGINT" else '"JSON"', structure)
-        if "{}" in signed:
-            return "JSON"
-        ((kind,),) = self.connection.execute(f"SELECT typeof(json_transform('null', {literal(signed)}))").fetchall()
-        return None if kind == "JSON" else str(kind)
-
-    def rows(self, numbered: bool = False) -> str:
-        flaw = (
-            "CASE WHEN json IS NULL THEN 'it is not valid JSON' "
-            "WHEN json_type(json) != 'OBJECT' THEN 'it is not an object' END"
+        self._members = f"lamella_members(json{''.join(f', {literal(key)}' for (key,) in keys)}) AS m"
+        nulls = ", ".join(literal(form) for text in self.options.nulls for form in (text, f'"{text}"'))
+        cell = (
+            f"if(m.c{{0}} IN ({nulls.replace('{', '{{').replace('}', '}}')}), 'null', m.c{{0}})" if nulls else "m.c{0}"
         )
-        texts = f"json_extract_string(json, [{', '.join(self._pointers)}])"
-        return self._select([f"{texts}[{i + 1}]" for i in range(len(self.names))], flaw, self._reader, numbered)
+        return [Field(key, cell.format(i), "literal") for i, (key,) in enumerate(keys)]
 
-    def places(self, ordinals: Collection[int]) -> dict[int, int]:
-        if self.unit == "record":
-            return super().places(ordinals)
-        with self.path.open("rb") as file:
-            lines = (line for line, text in enumerate(file, 1) if text.strip())
-            return {ordinal: line for ordinal, line in enumerate(lines, 1) if ordinal in ordinals}
+    def _reader(self, path: Path, more: str = "") -> str:
+        options = f"{self._shape}, hive_partitioning = false, maximum_object_size = {1 << 28}{more}"
+        return f"read_json_objects({literal(str(path))}, {options})"
+
+    def _objects(self) -> str:
+        reader = self._reader(self._examined, "" if self.unit == "record" else ", ignore_errors = true")
+        return f"(FROM {reader} WITH ORDINALITY WHERE json::VARCHAR IS DISTINCT FROM 'null' {self._limit})"
+
+    def rows(self) -> str:
+        return (
+            self.examined()
+            if self.is_whole
+            else self._select("m.flaw", "0", f"(SELECT {self._members} FROM {self._reader(self.path)})")
+        )
+
+    def examined(self) -> str:
+        return self._select(
+            "m.flaw", "ordinality", f"(SELECT {self._members}, * FROM {self._objects()})", "json::VARCHAR"
+        )
+
+
+def _lines(source: Source, whole: bool) -> Iterator[tuple[int, str]]:
+    """Numbered from 1: all, or those of the sample."""
+    size = 0
+    for number, line in enumerate(staging.lines(source.name, source.path), 1):
+        if not whole and size > SAMPLE_BYTES:
+            return
+        size += len(line)
+        yield number, line
 
 
 class Delimited(Source):
-    decimal = None
+    unit = "line"
 
-    def open(self, columns: Collection[str]) -> "Delimited":
-        self.layout = layout.detect(self.name, self.path, columns, self.options)
-        self.is_padded = not self.options.verbatim
-        self.names = self.layout.names
-        self.types = [None] * len(self.names)
-        self._totals = None if self.options.verbatim else layout.totals_row(self.path, self.layout)
+    def find_layout(self, columns: Collection[str]) -> "Delimited":
+        start = list(islice(enumerate(staging.lines(self.name, self.path), 1), (self.options.skip or 0) + 256))
+        self.layout = layout.detect(self.connection, self.name, self.path, start, columns, self.options, self.notes)
+        self.is_padded, self.delimiter = not self.layout.is_exact, self.layout.dialect.delimiter
+        self.has_escapes = self.layout.has_escapes
+        self._totals = None if self.options.verbatim else layout.totals_row(self.connection, self.path, self.layout)
         return self
 
-    def _reader(self, on_error: str) -> str:
-        columns = ", ".join(f"f{i}: 'VARCHAR'" for i in range(len(self.names)))
-        return (
-            f"read_csv({literal(str(self.path))}, auto_detect = false, header = false, hive_partitioning = false, "
-            f"skip = {self.layout.rows_above_data}, delim = {literal(self.layout.delimiter)}, quote = '\"', "
-            f"escape = '\"', allow_quoted_nulls = false, max_line_size = {_LONGEST_ROW_BYTES}, "
-            f"buffer_size = {2 * _LONGEST_ROW_BYTES}, columns = {{{columns}}}, {on_error})"
-        )
+    def _find_fields(self, whole: bool) -> list[Field]:
+        self.is_whole = whole = whole or not self.layout.is_plain
+        data = ((number, line) for number, line in _lines(self, whole) if number >= self.layout.first_line)
+        self.layout.dialect.mark(data, self.path.with_suffix(".marked"))
+        cell = "lamella_trim(f{})" if self.is_padded else "f{}"
+        cells = self._cells = [cell.format(i) for i in range(len(self.layout.names))]
+        if nulls := ", ".join(map(literal, self.options.nulls)):
+            cells = [f"CASE WHEN {cell} NOT IN ({nulls}) THEN {cell} END" for cell in cells]
+        return [Field(name, cell, "cell") for name, cell in zip(self.layout.names, cells, strict=True)]
 
-    def rows(self, numbered: bool = False) -> str:
-        cells = [f"nullif(trim(f{i}), '')" if self.is_padded else f"f{i}" for i in range(len(self.names))]
-        flaw = "NULL"
+    def _filled(self, flaw: str, place: str, relation: str, text: str = "NULL") -> str:
+        """Leaves out the rows that are blank."""
+        cells = [f"c{i}" for i in range(len(self.layout.names))]
+        if "\\N" not in self.layout.dialect.nulls:  # A row of those is not blank.
+            relation = f"(FROM {relation} WHERE coalesce({', '.join(self._cells)}, {flaw}) IS NOT NULL)"
+        rows = self._select(flaw, place, relation, text)
         if self._totals:
             same = " AND ".join(f"coalesce({c}, '') = {literal(v)}" for c, v in zip(cells, self._totals, strict=True))
-            flaw = f"CASE WHEN {same} THEN 'it looks like a row of totals; --verbatim takes it as data' END"
-        selected = self._select(cells, flaw, self._reader("ignore_errors = true"), numbered)
-        return f"(FROM {selected} WHERE coalesce({', '.join(f'c{i}' for i in range(len(cells)))}) IS NOT NULL)"
+            total = f"CASE WHEN {same} THEN 'it looks like a row of totals; --verbatim takes it as data' END"
+            rows = f"(SELECT * REPLACE (coalesce(flaw, {total}) AS flaw) FROM {rows})"
+        return rows
 
-    def unreadable_rows(self) -> list[BadRow]:
-        rejects = self._rejects()
-        wanted = [record for record, (_, text) in rejects.items() if text.strip(f" \t\r\n{self.layout.delimiter}")]
-        found = []
-        for record, line, cells in self._records() if wanted else ():
-            if record not in rejects or not any(cell.strip() for cell in cells):
-                continue
-            kind, text = rejects[record]
-            width = len(self.names)
-            if kind in ("MISSING COLUMNS", "TOO MANY COLUMNS"):
-                column = self.names[len(cells)] if len(cells) < width else str(width + 1)
-                found.append(BadRow(line, column, f"the row has {len(cells)} fields, not {width}", text.strip("\r\n")))
-            else:
-                # Where the next row starts is anybody's guess, so this one cannot be set aside.
-                cause = "a quote is not closed, or text follows it" if "QUOTED" in kind else kind.lower()
-                raise InputError(f"{self.name}, line {line}, column {self.names[min(len(cells), width) - 1]}: {cause}")
-        if wanted and not found:
-            raise InputError(f"{self.name}, near line {min(wanted)}: {rejects[min(wanted)][0].lower()}")
-        return found
-
-    def places(self, ordinals: Collection[int]) -> dict[int, int]:
-        rejects = self._rejects()
-        lines = (
-            line
-            for record, line, cells in self._records()
-            if record > self.layout.rows_above_data and record not in rejects and (cells or len(self.names) == 1)
+    def rows(self) -> str:
+        if self.is_whole:
+            return self.examined()
+        return self._filled(
+            "NULL",
+            "0",
+            self.layout.dialect.reader(self.path, len(self.layout.names), f"skip = {self.layout.first_line - 1}"),
         )
-        return {ordinal: line for ordinal, line in enumerate(lines, 1) if ordinal in ordinals}
 
-    def _rejects(self) -> dict[int, tuple[str, str]]:
-        """DuckDB's kind of error and the text, for each record that it cannot parse."""
-        reader = self._reader("store_rejects = true, rejects_table = 'load_errors', rejects_scan = 'load_scans'")
-        self.connection.execute(f"SELECT count(f0) FROM {reader}").fetchall()
-        found = self.connection.execute("SELECT line, error_type, csv_line FROM temp.load_errors").fetchall()
-        self.connection.execute("DROP TABLE temp.load_errors; DROP TABLE temp.load_scans")
-        return {record: (kind, text or "") for record, kind, text in found}
-
-    def _records(self) -> Iterator[tuple[int, int, list[str]]]:
-        """Each record's number, first line and cells. DuckDB counts records, and one may span several lines."""
-        with self.path.open(encoding="utf-8", newline="") as file:
-            reader = layout.read_rows(file, self.layout.delimiter)
-            line = 1
-            for record, cells in enumerate(reader, 1):
-                yield record, line, cells
-                line = reader.line_num + 1
+    def examined(self) -> str:
+        width = len(self.layout.names)
+        records = self.layout.dialect.records(
+            self.path.with_suffix(".marked"), width + _SPARE_FIELDS, skip_errors=not self.is_whole
+        )
+        used = f"len(list_filter(fields[if(len(fields) < {width}, 1, {width + 1}):], lambda x: trim(x) != ''))"
+        flaw = f"CASE WHEN {used} > 0 THEN 'the row has ' || len(fields) || ' fields, not {width}' END"
+        joined = f"array_to_string(list_transform(fields, lambda x: coalesce(x, '')), {literal(self.delimiter)})"
+        text = f"if({used} > 0, {joined}, NULL)"
+        cells = "".join(f", fields[{i + 1}] AS f{i}" for i in range(width))
+        return self._filled(
+            flaw, "place", f"(SELECT *{cells} FROM {records} WHERE len(fields) >= {width} OR {used} > 0)", text
+        )
 
 
 def open_source(
-    connection: duckdb.DuckDBPyConnection, name: str, path: Path, columns: Collection[str], options: LoadOptions
+    connection: duckdb.DuckDBPyConnection,
+    file: Input,
+    path: Path,
+    columns: Collection[str],
+    options: LoadOptions,
+    notes: Notes,
 ) -> Source:
-    """Stages the input `name` at `path`, and tells its format by its content. `columns` are the table's, if any."""
-    staging.unpack(name, path)
-    if staging.head(path, 4) == b"PAR1":
-        return Parquet(connection, name, path, options).open()
-    staging.make_utf8(name, path, options.encoding)
-    start = staging.head(path, 4096).lstrip()
+    """Tells the format of the input at `path` by its content. `columns` are the table's, if any."""
+    staging.unpack(file.name, path)
+    magic = staging.head(path, 8)
+    if magic.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
+        return Typed(connection, file, path, options, notes)
+    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        staging.sheet_to_csv(file.name, path, options.sheet)
+        options = replace(options, delimiter=",", encoding=None, decimal=options.decimal or "point")
+    staging.make_utf8(file.name, path, options.encoding, notes)
+    start = staging.head(path, 4096).removeprefix(b"\xef\xbb\xbf").lstrip()
     if not start:
-        raise InputError(f"{name} is empty")
+        raise InputError(f"{file.name} is empty")
     if start.startswith(b"```"):
-        raise InputError(f"{name}, line 1: remove the Markdown fence, ```, from around the data")
-    if re.match(rb'(\[\s*)?\{\s*["}]', start) or re.search(r"\.(jsonl?|ndjson)(\.\w+)?$", name, re.IGNORECASE):
-        staging.unify_line_ends(path, quote=None)
-        return Json(connection, name, path, options).open()
-    staging.unify_line_ends(path, quote=b'"')
-    return Delimited(connection, name, path, options).open(columns)
+        raise InputError(f"{file.name}, line 1: remove the Markdown fence, ```, from around the data")
+    if re.match(rb'(\[\s*)?\{\s*["}]', start) or re.search(r"\.(jsonl?|ndjson)(\.\w+)?$", file.name, re.IGNORECASE):
+        if staging.head(path, 3) == b"\xef\xbb\xbf":
+            staging.make_utf8(file.name, path, "utf-8", notes)
+        return Json(connection, file, path, options, notes)
+    return Delimited(connection, file, path, options, notes).find_layout(columns)

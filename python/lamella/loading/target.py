@@ -1,4 +1,4 @@
-"""The table that a load goes into: its name and columns, and its DDL if it is new."""
+"""The table that a load goes into: its columns, and its DDL if it is new."""
 
 import re
 from dataclasses import dataclass
@@ -6,78 +6,87 @@ from dataclasses import dataclass
 import duckdb
 
 from lamella.errors import InputError
-from lamella.loading import inference, names
+from lamella.loading import names
+from lamella.loading.inference import Survey
 from lamella.loading.options import LoadOptions
-from lamella.loading.sources import Parquet, Source
-from lamella.loading.spellings import Style
+from lamella.loading.sources import Source
 from lamella.quoting import identifier_if_needed as quoted
 
 
 @dataclass(frozen=True)
 class Column:
     kind: str
+    zone: str  # Of the times that name none.
     nullable: bool = True
-    has_default: bool = False
+    default: str = ""
+    default_reads_columns: bool = False
 
 
 Columns = dict[str, Column]
+Cells = dict[str, int]  # The position of a file's field for each column that it has.
 
 
 def existing_columns(connection: duckdb.DuckDBPyConnection, table: str) -> Columns:
     """Empty if there is no such table."""
     try:
-        # DESCRIBE would take a name such as a.csv for a file.
-        described = connection.execute("FROM pragma_table_info(?)", [table]).fetchall()
+        return {
+            name: Column(*facts)
+            for name, *facts in connection.execute("FROM lamella_load_columns(?)", [table]).fetchall()
+        }
     except duckdb.CatalogException:
         return {}
-    return {name: Column(kind, not required, default is not None) for _, name, kind, required, default, _ in described}
 
 
-def declared_types(connection: duckdb.DuckDBPyConnection, options: LoadOptions) -> dict[str, str]:
-    """The types given with --type, in DuckDB's spelling."""
+def new_columns(sources: list[Source], options: LoadOptions) -> tuple[Columns, list[tuple[Survey, Cells]]]:
+    """The columns of all the files, each with the narrowest type that holds its values; and each file's way there."""
+    connection = sources[0].connection
+    ((zone,),) = connection.execute("SELECT current_setting('TimeZone')").fetchall()
     declared = {}
     for text in options.types:
         name, _, kind = text.rpartition("=")
         if not name:
             raise InputError(f"--type {text} should be COLUMN=TYPE")
         declared[name] = str(connection.sqltype(kind))
-    return declared
 
-
-def new_columns(sources: list[Source], declared: dict[str, str]) -> tuple[Columns, list[Style]]:
-    """The columns of all the files, each with the narrowest type that holds its values; and each file's style."""
-    fitting: dict[str, list[list[str]]] = {}
-    styles = []
+    fields: dict[str, list[tuple[Survey, int, list[str]]]] = {}
+    ways = []
     for source in sources:
-        given = {i: declared[name] for name, i in names.match(source.names, declared).items()}
-        styles.append(inference.settle_style(source, {i: given.get(i) for i in range(len(source.names))}))
-        open_columns = [i for i, kind in enumerate(source.types) if kind is None and i not in given]
-        inferred = inference.fitting_types(source, open_columns, styles[-1])
-        earlier = {i: name for name, i in names.match(source.names, fitting).items()}
-        for i, kind in enumerate(source.types):
-            kinds = [given[i]] if i in given else _with_wider(source, kind) if kind else inferred[i]
-            if not source.names[i]:
-                if kinds is None:
-                    continue
-                source.names[i] = f"column{i + 1}"
-            fitting.setdefault(earlier.get(i, source.names[i]), []).extend([] if kinds is None else [kinds])
+        own = [field.name for field in source.fields]
+        given = {i: declared[name] for name, i in names.match(own, declared).items()}
+        earlier = {i: name for name, i in names.match(own, fields).items()}
+        survey, cells = Survey(source, {i: given.get(i) for i in range(len(own))}), {}
+        for i, name in enumerate(own):
+            kinds = survey.fitting_types(i)
+            if name or kinds:
+                column = earlier.get(i) or name or _unused_name(f"column{i + 1}", own)
+                cells[column] = i
+                fields.setdefault(column, []).extend([(survey, i, kinds)] if kinds else [])
+        ways.append((survey, cells))
     for name in declared:
-        _column_named(name, list(fitting), "--type")
-    return {name: Column(_common(sources[0].connection, lists)) for name, lists in fitting.items()}, styles
+        _column_named(name, list(fields), "--type")
+    return {name: Column(_common_type(found, zone), zone) for name, found in fields.items()}, ways
 
 
-def _with_wider(source: Source, kind: str) -> list[str]:
-    return [kind, "DOUBLE"] if kind == "BIGINT" and not isinstance(source, Parquet) else [kind]
+def _unused_name(name: str, taken: list[str]) -> str:
+    return _unused_name(name + "_", taken) if name in map(str.casefold, taken) else name
 
 
-def _common(connection: duckdb.DuckDBPyConnection, lists: list[list[str]]) -> str:
+def _common_type(fields: list[tuple[Survey, int, list[str]]], zone: str) -> str:
     """A type for a column that each file would give one of the types in its list."""
-    if not lists or not all(lists):
-        return "VARCHAR"
+    lists = [kinds for _, _, kinds in fields] or [["VARCHAR"]]
     if shared := [kind for kind in lists[0] if all(kind in kinds for kinds in lists)]:
         return shared[0]
-    union = " UNION ALL ".join(f"SELECT NULL::{kind}" for kind in {kinds[0] for kinds in lists})
-    return str(connection.execute(f"DESCRIBE {union}").fetchall()[0][1])
+    connection, narrowest = fields[0][0].source.connection, {kinds[0] for kinds in lists}
+    union = " UNION ALL ".join(f"SELECT NULL::{kind}" for kind in sorted(narrowest))
+    united = str(connection.execute(f"DESCRIBE {union}").fetchall()[0][1])
+    for kind in [] if "BOOLEAN" in narrowest else [united, united.replace("FLOAT", "DOUBLE")]:
+        misfits = (
+            f"FROM {one.source.rows()} WHERE flaw IS NULL AND NOT lamella_fits({one.arguments(i, kind, zone)}) LIMIT 1"
+            for one, i, _ in fields
+        )
+        if not any(connection.execute(query).fetchall() for query in misfits):
+            return kind
+    return "VARCHAR"
 
 
 def create_statement(table: str, columns: Columns, options: LoadOptions) -> str:
@@ -92,13 +101,13 @@ def create_statement(table: str, columns: Columns, options: LoadOptions) -> str:
 
 def _key(text: str, columns: Columns) -> str:
     """Column names in any spelling, or else SQL expressions."""
-    found = [names.find(piece.strip(), columns) for piece in text.split(",")]
+    found = [*map(names.finder(columns), map(str.strip, text.split(",")))]
     if all(found) and not re.search(r"^\s*-", text):
         text = ", ".join(quoted(name) for name in found if name)
     return f"({text})"
 
 
 def _column_named(wanted: str, columns: list[str], flag: str) -> str:
-    if name := names.find(wanted, columns):
+    if name := names.finder(columns)(wanted):
         return name
     raise InputError(f"{flag} names {wanted}, but the columns are {', '.join(columns)}")

@@ -1,96 +1,132 @@
-"""One file's way into the table: which cell goes to which column, which rows are bad, and the INSERT."""
+"""One file's way into the table: which field goes to which column, which rows are bad, and the INSERT."""
 
+import json
+import re
 from collections import Counter
-from functools import cached_property
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from lamella.errors import InputError
-from lamella.loading import inference, names, spellings
-from lamella.loading.notes import excerpt, note
-from lamella.loading.sources import BadRow, Parquet, Source
-from lamella.loading.spellings import Style
-from lamella.loading.target import Columns
+from lamella.loading import names
+from lamella.loading.inference import Survey
+from lamella.loading.notes import excerpt
+from lamella.loading.sources import Source
+from lamella.loading.target import Cells, Column, Columns
 from lamella.quoting import identifier, literal
 
 
+class BadRow(NamedTuple):
+    file: str
+    line: int  # In the source's `unit`.
+    column: str
+    problem: str
+    row: str
+
+
 def require_distinct_names(source: Source) -> None:
-    for name, count in Counter(name.casefold() for name in source.names if name).items():
+    for name, count in Counter(field.name.casefold() for field in source.fields if field.name).items():
         if count > 1:
             raise InputError(f"{source.name} has {count} columns called {name}; rename all but one")
 
 
-def match_columns(source: Source, columns: Columns) -> dict[str, int]:
-    """The file's cell for each column of the table that it has. Says what is left over on either side."""
-    matched = names.match(source.names, columns)
-    unknown = ", ".join(name for i, name in enumerate(source.names) if name and i not in matched.values())
-    missing = [name for name, column in columns.items() if name not in matched and not column.has_default]
+def match_columns(source: Source, columns: Columns) -> Cells:
+    """Says what is left over on either side."""
+    own = [field.name for field in source.fields]
+    matched = names.match(own, columns)
+    left_over = sorted({i for i, name in enumerate(own) if name} - set(matched.values()))
+    unknown = ", ".join(own[i] for i in left_over)
+    missing = [name for name, column in columns.items() if name not in matched and not column.default]
     # Both at once are most likely one column under two names.
-    if not matched or (unknown and missing and not source.options.ignore_unknown):
+    if not matched or (
+        left_over and left_over[0] < source.own_fields and missing and not source.options.ignore_unknown
+    ):
         advice = "rename them in the file" + (", or pass --ignore-unknown" if matched else ", or pass --no-header")
         raise InputError(f"{source.name} has {unknown}, and the table has {', '.join(missing or columns)}; {advice}")
     if required := [name for name in missing if not columns[name].nullable]:
         raise InputError(f"{source.name} lacks {', '.join(required)}, which the table requires")
     if unknown:
-        note(f"{source.name}: left out {unknown}, which the table lacks")
+        source.notes.append(f"{source.name}: left out {unknown}, which the table lacks")
     if missing:
-        note(f"{source.name} lacks {', '.join(missing)}, so its rows have NULL there")
+        source.notes.append(f"{source.name} lacks {', '.join(missing)}, so its rows have NULL there")
     return matched
 
 
 class Transfer:
-    def __init__(self, source: Source, columns: Columns, cells: dict[str, int], style: Style) -> None:
-        self.source = source
+    def __init__(self, survey: Survey, columns: Columns, cells: Cells) -> None:
+        self.source = source = survey.source
+        self._columns, self._cells = columns, cells
         self._values: dict[str, str] = {}
+        self._defaulted = [
+            name for name, i in cells.items() if source.fields[i].syntax == "literal" and columns[name].default
+        ]
         faults = ["WHEN flaw IS NOT NULL THEN ['', flaw, NULL]"]
         for name, i in cells.items():
-            column, cell = columns[name], inference.cell(source, i)
-            label = literal(source.names[i])
-            if isinstance(source, Parquet) and source.types[i] == column.kind:
-                value = cell
-            elif column.kind == "VARCHAR":
-                value = f"{cell}::VARCHAR" if column.nullable or not source.is_padded else f"coalesce({cell}, '')"
+            column, field = columns[name], source.fields[i]
+            arguments, label = survey.arguments(i, column.kind, column.zone), literal(field.name)
+            is_empty = f"lamella_fits({arguments}) IS NULL"
+            if column.kind == (field.kind or "VARCHAR") and field.syntax != "literal":
+                self._values[name] = (
+                    source.value(i, column.kind) if column.nullable or not source.is_padded else f"coalesce(c{i}, '')"
+                )
+                is_empty = f"{self._values[name]} IS NULL"
             else:
-                text = f"({cell})::VARCHAR"
-                present = spellings.is_present(text)
-                value = f"CASE WHEN {present} THEN {spellings.read(text, column.kind, style)} END"
-                faults.append(
-                    f"WHEN {present} AND {value} IS NULL THEN [{label}, {literal(f'is no {column.kind}')}, {text}]"
-                )
+                self._values[name] = f"lamella_read({arguments})"
+                text = f"c{i}::JSON ->> '$'" if field.syntax == "literal" else f"c{i}::VARCHAR"
+                shown = f"if((c{i}::VARCHAR)[1] = '\"', {text}, c{i}::VARCHAR)"
+                problem = literal(f"is no {column.kind}")
+                faults.append(f"WHEN NOT lamella_fits({arguments}) THEN [{label}, {problem}, {shown}]")
             if not column.nullable:
+                is_given = f"c{i} IS NOT NULL AND " if name in self._defaulted else ""
                 faults.append(
-                    f"WHEN ({value}) IS NULL THEN [{label}, 'it has no value, but the table requires one', NULL]"
+                    f"WHEN {is_given}{is_empty} THEN [{label}, 'it has no value, but the table requires one', NULL]"
                 )
-            self._values[name] = value
         self._fault = f"CASE {' '.join(faults)} END"
 
-    @cached_property
-    def counts(self) -> tuple[int, int]:
-        """The good and the bad among the rows that parse."""
-        query = f"SELECT count(*), count({self._fault}) FROM {self.source.rows()}"
-        ((total, bad),) = self.source.connection.execute(query).fetchall()
-        return total - bad, bad
-
-    def bad_rows(self, limit: int | None) -> list[BadRow]:
+    def bad_rows(self) -> Iterator[BadRow]:
         """In the order of the file."""
         source = self.source
-        result = source.unreadable_rows()
-        if self.counts[1]:
-            row = ", ".join(f"{literal(name)}, c{i}" for i, name in enumerate(source.names))
-            found = source.connection.execute(
-                f"SELECT ordinality, {self._fault} AS fault, json_object({row}) FROM {source.rows(numbered=True)} "
-                f"WHERE fault IS NOT NULL LIMIT ?",
-                [limit],
-            ).fetchall()
-            places = source.places({ordinal for ordinal, _, _ in found})
-            for ordinal, (column, problem, value), text in found:
-                said = problem if value is None else f"{excerpt(value)} {problem}"
-                result.append(BadRow(places.get(ordinal, ordinal), column, said, text))
-        return sorted(result)[:limit]
+        cells = ", ".join(f"c{i}::VARCHAR" for i in range(source.own_fields))
+        result = source.connection.execute(
+            f"SELECT place, {self._fault} AS fault, [{cells}], text FROM {source.examined()} WHERE fault IS NOT NULL"
+        )
+        while rows := result.fetchmany(1000):
+            for place, (column, problem, value), values, text in rows:
+                if ragged := re.fullmatch(r"the row has (\d+) fields, not (\d+)", problem):
+                    count, width = map(int, ragged.groups())
+                    column = source.fields[count].name if count < width else str(width + 1)
+                row = text or json.dumps(
+                    dict(zip((field.name for field in source.fields), values, strict=False)), ensure_ascii=False
+                )
+                yield BadRow(
+                    source.name, place, column, problem if value is None else f"{excerpt(value)} {problem}", row
+                )
 
-    def insert(self, table: str) -> int:
-        """Inserts the good rows, and returns how many the table took."""
-        only_good = f" WHERE {self._fault} IS NULL" if self.counts[1] else ""
+    def insert(self, table: str, *, skips_bad_rows: bool) -> int:
+        """Returns how many rows the table took. Unless it `skips_bad_rows`, one is an error."""
+        good = f"{self._fault} IS NULL" if skips_bad_rows else "if(flaw IS NULL, true, error(flaw))"
+        values = [f"{value} AS {identifier(name)}" for name, value in self._values.items()]
+        absent = [f"c{self._cells[name]} IS NULL AS {identifier(f' no {name}')}" for name in self._defaulted]
+        rows = f"SELECT {', '.join(values + absent)} FROM {self.source.rows()} WHERE {good}"
+        # An absent key takes its column's default, which may read the other columns and their defaults.
+        reads_columns = any(self._columns[name].default_reads_columns for name in self._defaulted)
+        listed = list(self._columns if reads_columns else self._values)
+        for name in sorted(listed, key=lambda name: self._columns[name].default_reads_columns):
+            default, column = self._default(self._columns[name]), identifier(name)
+            if name in self._defaulted:
+                rows = (
+                    f"SELECT * REPLACE (if({identifier(f' no {name}')}, {default}, {column}) AS {column}) FROM ({rows})"
+                )
+            elif name not in self._values:
+                rows = f"SELECT *, {default} AS {column} FROM ({rows})"
+        columns = ", ".join(map(identifier, listed))
         ((count,),) = self.source.connection.execute(
-            f"INSERT INTO {table} ({', '.join(map(identifier, self._values))}) "
-            f"SELECT {', '.join(self._values.values())} FROM {self.source.rows()}{only_good}"
+            f"INSERT INTO {table} ({columns}) SELECT {columns} FROM ({rows})"
         ).fetchall()
         return int(count)
+
+    def _default(self, column: Column) -> str:
+        value = f"({column.default or 'NULL'})"
+        if re.fullmatch(r"DATE|TIMESTAMP(_\w+)?", column.kind) and column.default and not column.default_reads_columns:
+            ((kind,),) = self.source.connection.execute(f"SELECT typeof({value})").fetchall()
+            value = f"timezone({literal(column.zone)}, {value})" if "ZONE" in kind else value
+        return f"{value}::{column.kind}"

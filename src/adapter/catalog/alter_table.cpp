@@ -8,6 +8,7 @@
 #include "adapter/catalog/table_entry.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/functions/instant.h"
+#include "adapter/lake/lake.h"
 #include "adapter/meaning/column_facts.h"
 #include "adapter/meaning/declared_meaning.h"
 #include "adapter/meaning/retyping.h"
@@ -98,7 +99,8 @@ class Alteration {
   void Apply() {
     TableSchema definition = editor_.Finish();
     lamella::Transaction& engine = LamellaTransaction::Of(context_, table_.catalog).engine();
-    const auto before = table_.CurrentTable(context_);
+    if (definition.is_lake()) RequireSameFiles(definition);
+    const auto before = engine.CurrentTable(table_.table_id());
     for (const RowCheck& check : required_) CheckRows(context_, table_, before, check);
     if (!new_values_.empty()) {
       Rewrite(engine, before, std::move(definition));
@@ -110,6 +112,18 @@ class Alteration {
   }
 
  private:
+  void RequireSameFiles(const TableSchema& lake) const {
+    const auto is_same = [](const ColumnSchema* left, const ColumnSchema* right) {
+      return left->id == right->id && left->name == right->name;
+    };
+    if (lake.notes.contains(kInferredNote) &&
+        !std::ranges::equal(VisibleColumns(lake), VisibleColumns(table_.definition()), is_same)) {
+      throw BinderException("The columns of table %s follow its files. To choose them, declare them in CREATE TABLE",
+                            table_.name);
+    }
+    if (!new_values_.empty() || !required_.empty()) RequireOwnRows(table_, "This ALTER TABLE");
+  }
+
   [[noreturn]] static void RefuseAliasChange(const std::string& name) {
     throw BinderException("An ALIAS cannot be changed in place: drop column \"%s\" and add it again", name);
   }

@@ -8,6 +8,7 @@
 #include "duckdb/parser/parsed_data/create_schema_info.hpp"
 #include "duckdb/parser/parsed_data/drop_info.hpp"
 #include "duckdb/storage/database_size.hpp"
+#include "upkeep/background.h"
 
 namespace lamella::adapter {
 
@@ -30,6 +31,19 @@ std::shared_ptr<CatalogEntry> LamellaCatalog::CachedEntry(const Slot& slot, cons
   entries_[slot] = {source, entry};
   return entry;
 }
+
+std::shared_ptr<const LakeView> LamellaCatalog::LastViewOf(TableId table) {
+  const std::scoped_lock lock(mutex_);
+  return lakes_[table];
+}
+
+void LamellaCatalog::SetLastView(TableId table, std::shared_ptr<const LakeView> view) {
+  const std::scoped_lock lock(mutex_);
+  lakes_[table].swap(view);
+}
+
+/// A job of the background can hold the database attached, and must not be the last to let go of it.
+void LamellaCatalog::OnDetach(ClientContext& /*context*/) { database_->background().Close(); }
 
 void LamellaCatalog::ForgetEntry(const Slot& slot) {
   const std::scoped_lock lock(mutex_);

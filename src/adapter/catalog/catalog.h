@@ -9,6 +9,7 @@ namespace lamella::adapter {
 
 class LamellaSchemaEntry;
 class SecretSource;
+struct LakeView;
 
 /// Registers `ATTACH … (TYPE lamella)`.
 void RegisterCatalog(ExtensionLoader& loader);
@@ -42,8 +43,12 @@ class LamellaCatalog : public Catalog {
   std::shared_ptr<CatalogEntry> CachedEntry(const Slot& slot, const std::shared_ptr<const void>& source,
                                             const std::function<unique_ptr<CatalogEntry>()>& make);
   void ForgetEntry(const Slot& slot);
+  /// Null if no connection has looked at that lake.
+  std::shared_ptr<const LakeView> LastViewOf(TableId table);
+  void SetLastView(TableId table, std::shared_ptr<const LakeView> view);
 
   void Initialize(bool /*load_builtin*/) override {}
+  void OnDetach(ClientContext& context) override;
   string GetCatalogType() override { return kType; }
   bool InMemory() override { return false; }
   string GetDBPath() override { return location_; }
@@ -102,6 +107,7 @@ class LamellaCatalog : public Catalog {
   /// Entries refer to their schema's, so these stay until the database is detached.
   std::map<std::string, unique_ptr<LamellaSchemaEntry>> schemas_;
   std::map<Slot, Cached> entries_;
+  std::map<TableId, std::shared_ptr<const LakeView>> lakes_;
 };
 
 }  // namespace lamella::adapter

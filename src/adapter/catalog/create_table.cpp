@@ -5,6 +5,8 @@
 #include "adapter/catalog/schema_editor.h"
 #include "adapter/errors.h"
 #include "adapter/functions/instant.h"
+#include "adapter/lake/lake_table.h"
+#include "adapter/lake/listing.h"
 #include "adapter/meaning/column_facts.h"
 #include "duckdb/parser/constraints/list.hpp"
 #include "duckdb/parser/expression/cast_expression.hpp"
@@ -166,7 +168,12 @@ TableSchema DefineTable(ClientContext& context, SchemaCatalogEntry& schema, cons
   for (const dialect::IdleClause& idle : clauses.idle_clauses)
     AppendToList(table.notes, IdleList(idle.place), idle.text);
 
-  DefineColumns(context, editor, info, clauses);
+  if (!clauses.lake.empty()) table.lake = AbsolutePattern(context, clauses.lake);
+  if (table.is_lake() && clauses.columns.empty()) {
+    InferColumns(context, schema, editor);
+  } else {
+    DefineColumns(context, editor, info, clauses);
+  }
   const Translator translator(context, editor.scope(), clauses.origin, clauses.columns);
   for (const auto& constraint : info.constraints) DefineConstraint(editor, translator, *constraint);
   DefineKeys(editor, translator, clauses);

@@ -19,6 +19,8 @@ inline constexpr const char* kTtlNote = "ttl";
 inline constexpr const char* kPresentToStringNote = "present_to_string";
 inline constexpr const char* kForceCodecsNote = "force_codecs";
 inline constexpr const char* kCheckList = "check";
+/// Present if a lake's columns follow its files.
+inline constexpr const char* kInferredNote = "inferred_columns";
 
 // Of a column.
 inline constexpr const char* kCodecNote = "codec";

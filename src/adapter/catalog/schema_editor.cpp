@@ -390,6 +390,8 @@ void SchemaEditor::ApplySettings(const dialect::Settings& settings) {
       out.min_bytes_for_wide_part = value.GetValue<uint64_t>();
     } else if (name == "max_partitions_per_insert") {
       out.max_partitions_per_insert = value.GetValue<uint32_t>();
+    } else if (name == "listing_cache_seconds") {
+      out.listing_cache_seconds = value.GetValue<uint32_t>();
     } else if (name == "global_point_fpp") {
       out.global_point_fpp = value.GetValue<double>();
     } else if (name == "ttl_only_drop_parts") {
@@ -454,7 +456,15 @@ TableSchema SchemaEditor::Finish() {
   if (std::ranges::count(table_.columns, ColumnRole::kOrdinary, &ColumnSchema::role) == 0) {
     throw CatalogException("A table needs at least one column that is not computed");
   }
+  if (table_.is_lake() && !ListOf(table_.notes, kCheckList).empty()) {
+    throw BinderException("A table of ENGINE = Parquet cannot have a CHECK");
+  }
   for (ColumnSchema& column : table_.columns) {
+    // A type of ClickHouse's implies NOT NULL and a default, but a lake's files hold whatever they do.
+    if (table_.is_lake() && column.notes.erase(kTypeDefaultNote) > 0) {
+      column.not_null = false;
+      column.expression.clear();
+    }
     column.codec = table_.notes.contains(kForceCodecsNote) ? ForcedCodec(column) : Codec();
     if (column.role == ColumnRole::kAlias && column.not_null) {
       throw BinderException("Column \"%s\" is not stored, so it cannot be NOT NULL", column.name);

@@ -12,6 +12,7 @@
 #include "adapter/catalog/table_entry.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/errors.h"
+#include "adapter/lake/lake.h"
 #include "adapter/parser/final.h"
 #include "duckdb/catalog/catalog_entry/index_catalog_entry.hpp"
 #include "duckdb/parser/parsed_data/comment_on_column_info.hpp"
@@ -51,6 +52,17 @@ TableSchema DefinitionOf(ClientContext& context, SchemaCatalogEntry& schema, con
   return definition;
 }
 
+/// A lake that cannot be read can still be dropped or renamed. A scan of it gets the error again.
+std::shared_ptr<const Table> LakeOrStored(ClientContext& context, LamellaSchemaEntry& schema,
+                                          const std::shared_ptr<const Table>& stored) {
+  try {
+    return LookAtLake(context, schema, stored);
+  } catch (const std::exception&) {
+    context.InterruptCheck();
+    return stored;
+  }
+}
+
 }  // namespace
 
 LamellaTransaction& LamellaSchemaEntry::Current(ClientContext& context) {
@@ -74,7 +86,9 @@ optional_ptr<CatalogEntry> LamellaSchemaEntry::Find(ClientContext& context, Cata
   if (kind == CatalogType::INDEX_ENTRY) return FindIndex(context, entry_name);
   const auto view = Current(context).View();
   if (IsRelation(kind)) {
-    if (const auto table = view->FindTable(name.GetIdentifierName(), entry_name)) return &EntryOf(context, *table);
+    if (const auto table = view->FindTable(name.GetIdentifierName(), entry_name)) {
+      return &EntryOf(context, table->schema->is_lake() ? *LakeOrStored(context, *this, table) : *table);
+    }
   }
   const auto object = view->FindObject(ObjectKindFor(kind), name.GetIdentifierName(), entry_name);
   return object ? &EntryOf(context, object) : nullptr;
@@ -148,7 +162,10 @@ optional_ptr<CatalogEntry> LamellaSchemaEntry::CreateTable(CatalogTransaction tr
     lamella::Transaction& engine = Current(context).engine();
     const TableId id = engine.CreateTable(name.GetIdentifierName(), info.Base().GetTableName().GetIdentifierName(),
                                           std::move(definition));
-    return &EntryOf(context, *engine.View()->GetTable(id));
+    const auto table = engine.View()->GetTable(id);
+    // This fails if a file is no Parquet.
+    if (table->schema->is_lake()) LookAtLake(context, *this, table);
+    return &EntryOf(context, *table);
   });
 }
 
@@ -202,6 +219,7 @@ void LamellaSchemaEntry::Drop(ClientContext& context, CatalogEntry& entry) {
     AlterTable(context, entry.Cast<IndexEntry>().table(), dialect::DropIndex{.name = entry_name});
   } else if (entry.type == CatalogType::TABLE_ENTRY) {
     engine.DropTable(entry.Cast<LamellaTableEntry>().table_id());
+    catalog.Cast<LamellaCatalog>().SetLastView(entry.Cast<LamellaTableEntry>().table_id(), nullptr);
   } else {
     engine.DropObject(ObjectKindFor(entry.type), name.GetIdentifierName(), entry_name);
   }

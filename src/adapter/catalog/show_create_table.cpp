@@ -55,11 +55,10 @@ std::string ColumnElement(const LamellaTableEntry& entry, const ColumnSchema& co
 std::vector<std::string> ElementsSql(const LamellaTableEntry& entry) {
   const TableSchema& table = entry.definition();
   std::vector<std::string> elements;
-  for (const ColumnSchema* column : VisibleColumns(table)) elements.push_back(ColumnElement(entry, *column));
-  for (const IndexSpec& index : table.indexes) {
-    elements.push_back("INDEX " + SQLIdentifier(index.name) + " " + IndexExpression(table, index) + " TYPE " +
-                       DescribeIndexType(index) + " GRANULARITY " + std::to_string(index.granularity));
+  for (const ColumnSchema* column : VisibleColumns(table)) {
+    if (!table.notes.contains(kInferredNote)) elements.push_back(ColumnElement(entry, *column));
   }
+  for (const IndexSpec& index : table.indexes) elements.push_back(IndexElement(table, index));
   for (const std::string& check : ListOf(table.notes, kCheckList)) elements.push_back("CHECK (" + check + ")");
   for (const std::string& idle : ListOf(table.notes, IdleList(Place::kElement))) elements.push_back(idle);
   return elements;
@@ -69,7 +68,8 @@ bool MayDependOnZone(const LamellaTableEntry& entry) {
   const auto is_time = [&](ColumnId column) { return IsTime(entry.TypeOf(column)); };
   const TableSchema& table = entry.definition();
   const bool has_check = !ListOf(table.notes, kCheckList).empty();
-  return table.expires_at || std::ranges::any_of(table.columns, [&](const ColumnSchema& column) {
+  return table.expires_at || (table.is_lake() && !IsUtcZone(table.time_zone)) ||
+         std::ranges::any_of(table.columns, [&](const ColumnSchema& column) {
            if (column.notes.contains(kZoneNote) || (has_check && HasZone(entry.TypeOf(column.id)))) return true;
            if (column.sources.empty()) return false;
            return is_time(column.id) || std::ranges::any_of(column.sources, is_time) || !IsUtcZone(table.time_zone);
@@ -86,6 +86,7 @@ std::vector<std::string> SettingsSql(const LamellaTableEntry& entry) {
   add_unless_default("index_granularity", &TableSettings::index_granularity);
   add_unless_default("index_granularity_bytes", &TableSettings::index_granularity_bytes);
   add_unless_default("max_partitions_per_insert", &TableSettings::max_partitions_per_insert);
+  add_unless_default("listing_cache_seconds", &TableSettings::listing_cache_seconds);
   add_unless_default("global_point_fpp", &TableSettings::global_point_fpp);
   if (const auto bytes = table.settings.min_bytes_for_wide_part) {
     items.push_back("min_bytes_for_wide_part = " + std::to_string(*bytes));
@@ -98,6 +99,7 @@ std::vector<std::string> SettingsSql(const LamellaTableEntry& entry) {
 }
 
 std::string EngineSql(const TableSchema& table) {
+  if (table.is_lake()) return "Parquet(" + SQLString::ToString(table.lake) + ")";
   const std::vector<std::string> written = ListOf(table.notes, IdleList(Place::kEngine));
   if (!table.replacing) return written.empty() ? "MergeTree" : written[0];
   std::vector<std::string> arguments;
@@ -145,15 +147,21 @@ std::string IndexExpression(const TableSchema& table, const IndexSpec& index) {
   return index.elements == Elements::kMapValues ? "map_values(" + column + ")" : column;
 }
 
+std::string IndexElement(const TableSchema& table, const IndexSpec& index) {
+  return "INDEX " + SQLIdentifier(index.name) + " " + IndexExpression(table, index) + " TYPE " +
+         DescribeIndexType(index) + " GRANULARITY " + std::to_string(index.granularity);
+}
+
 std::string CreateTableStatement(const LamellaTableEntry& entry) {
   const TableSchema& table = entry.definition();
   std::string sql = "CREATE TABLE ";
   if (entry.schema.name != std::string(kDefaultSchema)) sql += SQLIdentifier(entry.schema.name) + ".";
   sql += SQLIdentifier(entry.name);
   for (const std::string& cluster : ListOf(table.notes, IdleList(Place::kCluster))) sql += " " + cluster;
-  sql += " (\n    " + dialect::Join(ElementsSql(entry), ",\n    ") + "\n)";
+  const std::vector<std::string> elements = ElementsSql(entry);
+  if (!elements.empty()) sql += " (\n    " + dialect::Join(elements, ",\n    ") + "\n)";
 
-  std::vector<std::string> clauses = KeyClausesSql(table);
+  std::vector<std::string> clauses = table.is_lake() ? std::vector<std::string>() : KeyClausesSql(table);
   for (const std::string& idle : ListOf(table.notes, IdleList(Place::kTable))) clauses.push_back(idle);
   if (table.expires_at) clauses.push_back("TTL " + TtlSql(TtlRulesOf(table.notes)));
   const std::vector<std::string> settings = SettingsSql(entry);
@@ -161,10 +169,11 @@ std::string CreateTableStatement(const LamellaTableEntry& entry) {
   if (table.notes.contains(kCommentNote)) clauses.push_back("COMMENT " + SQLString(table.notes.at(kCommentNote)));
 
   const bool is_plain =
-      clauses.size() == 1 && table.sort_key.empty() && table.indexes.empty() && !table.replacing &&
+      clauses.size() == 1 && !table.is_lake() && table.sort_key.empty() && table.indexes.empty() && !table.replacing &&
       table.notes.size() == ListOf(table.notes, kCheckList).size() + table.notes.count(kPresentToStringNote) &&
       std::ranges::all_of(table.columns, IsPlainColumn);
-  return is_plain ? sql + ";" : sql + "\nENGINE = " + EngineSql(table) + "\n" + dialect::Join(clauses, "\n") + ";";
+  clauses.insert(clauses.begin(), "ENGINE = " + EngineSql(table));
+  return is_plain ? sql + ";" : sql + "\n" + dialect::Join(clauses, "\n") + ";";
 }
 
 }  // namespace lamella::adapter

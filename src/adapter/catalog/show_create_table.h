@@ -12,6 +12,9 @@ class LamellaTableEntry;
 /// Makes the same table again. It is plain DuckDB SQL if that can say it all.
 std::string CreateTableStatement(const LamellaTableEntry& entry);
 
+/// The index as one of the list that holds the columns.
+std::string IndexElement(const TableSchema& table, const IndexSpec& index);
+
 /// What an index is on, as SQL.
 std::string IndexExpression(const TableSchema& table, const IndexSpec& index);
 

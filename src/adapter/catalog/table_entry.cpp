@@ -2,11 +2,14 @@
 
 #include "adapter/catalog/catalog.h"
 #include "adapter/catalog/notes.h"
+#include "adapter/catalog/schema_entry.h"
 #include "adapter/catalog/show_create_table.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/errors.h"
+#include "adapter/lake/lake.h"
 #include "adapter/meaning/released_spelling.h"
 #include "adapter/parser/final.h"
+#include "adapter/remote/s3_files.h"
 #include "adapter/scan/table_scan.h"
 #include "adapter/write/computed_default.h"
 #include "duckdb/parser/constraints/check_constraint.hpp"
@@ -109,13 +112,21 @@ unique_ptr<LamellaTableEntry> LamellaTableEntry::Load(ClientContext& context, Sc
 }
 
 std::shared_ptr<const Table> LamellaTableEntry::CurrentTable(ClientContext& context) const {
-  return Guarded(context, [&] { return LamellaTransaction::Of(context, catalog).engine().CurrentTable(table_id_); });
+  auto table =
+      Guarded(context, [&] { return LamellaTransaction::Of(context, catalog).engine().CurrentTable(table_id_); });
+  if (!definition_->is_lake()) return table;
+  table = LookAtLake(context, schema.Cast<LamellaSchemaEntry>(), table);
+  if (table->schema != definition_ && *table->schema != *definition_) {
+    throw TransactionException("The columns of table %s changed meanwhile: run the statement again", name);
+  }
+  OfferLakeUpkeep(context, schema.Cast<LamellaSchemaEntry>(), table_id_);
+  return table;
 }
 
 uint64_t LamellaTableEntry::NoteScan(ClientContext& context) const {
   auto& transaction = LamellaTransaction::Of(context, catalog);
   transaction.engine().database().NoteQuery(context.transaction.GetActiveQuery());
-  return transaction.TakeSnapshotRequests();
+  return transaction.TakeSnapshotRequests() + (definition_->is_lake() ? TakeS3FileRequests(context) : 0);
 }
 
 std::optional<idx_t> LamellaTableEntry::LogicalIndexOf(ColumnId column) const {
@@ -150,7 +161,9 @@ TableFunction LamellaTableEntry::GetScanFunction(ClientContext& context, unique_
 
 TableStorageInfo LamellaTableEntry::GetStorageInfo(ClientContext& context) {
   TableStorageInfo info;
-  info.cardinality = CurrentTable(context)->LiveRows();
+  // A lake is not listed just for an estimate.
+  lamella::Transaction& engine = LamellaTransaction::Of(context, catalog).engine();
+  info.cardinality = Guarded(context, [&] { return engine.CurrentTable(table_id_)->LiveRows(); });
   return info;
 }
 

@@ -39,7 +39,7 @@ class LamellaTableEntry : public TableCatalogEntry {
 
   static unique_ptr<LamellaTableEntry> Load(ClientContext& context, SchemaCatalogEntry& parent, const Table& table);
 
-  /// The table as the current transaction sees it, its own writes included.
+  /// The table as the current transaction sees it, its own writes included. A lake is as the statement finds it.
   std::shared_ptr<const Table> CurrentTable(ClientContext& context) const;
   /// Call it as a scan starts. The first of a transaction gets the remote requests that it took to begin that.
   uint64_t NoteScan(ClientContext& context) const;
@@ -48,6 +48,7 @@ class LamellaTableEntry : public TableCatalogEntry {
   const LamellaTableEntry* stands_in_for() const { return stands_in_for_; }
   uint64_t table_id() const { return table_id_; }
   const TableSchema& definition() const { return *definition_; }
+  const std::shared_ptr<const TableSchema>& shared_definition() const { return definition_; }
   /// The column at one of DuckDB's logical indexes. An ALIAS is a generated column there, which no scan is asked for.
   const ColumnSchema& ColumnAt(idx_t logical_index) const { return *visible_[logical_index]; }
   /// Empty for a hidden column.

@@ -127,11 +127,13 @@ ResultRows SplitFirstScan(ClientContext& context, const std::string& query) {
 
 /// `lamella_split(table, query)` gives the tasks for a query of the form `SELECT … FROM table WHERE …`. A view gets one
 /// task, with NULL for its slices: it may group or repeat rows, so its result is not the sum of its results for slices.
+/// So does a lake, whose files each task would list anew.
 JobPlan PlanSplit(Binder& binder, const vector<Value>& arguments) {
   auto relation = FindRelation(binder.context, QualifiedName::ParseComponents(arguments[0].ToString()),
                                OnEntryNotFound::THROW_EXCEPTION);
-  ResultRows rows = IsLamellaTable(*relation) ? SplitFirstScan(binder.context, arguments[1].ToString())
-                                              : ResultRows{{Value(LogicalType::BLOB)}};
+  const bool is_divisible = IsLamellaTable(*relation) && !relation->Cast<LamellaTableEntry>().definition().is_lake();
+  ResultRows rows =
+      is_divisible ? SplitFirstScan(binder.context, arguments[1].ToString()) : ResultRows{{Value(LogicalType::BLOB)}};
   return {{{"slices", LogicalType::BLOB}}, [rows = std::move(rows)](ClientContext& /*context*/) { return rows; }};
 }
 

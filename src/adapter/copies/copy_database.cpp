@@ -136,19 +136,28 @@ std::vector<std::string> CopiedColumnsSql(TableCatalogEntry& from, TableCatalogE
   return names;
 }
 
+bool IsLake(TableCatalogEntry& table) {
+  return LamellaCatalog::Is(table.catalog) && table.Cast<LamellaTableEntry>().definition().is_lake();
+}
+
 unique_ptr<LogicalOperator> BindRowCopy(Binder& binder, TableCatalogEntry& from, Catalog& target) {
   const QualifiedName from_name = from.schema.GetQualifiedName(from.name);
   const QualifiedName to_name = from_name.WithCatalog(target.GetName());
   auto& to = Catalog::GetEntry<TableCatalogEntry>(binder.context, to_name);
+  Parser parser = StoredTextParser(binder.context);
+  const auto bind = [&](const std::string& sql) {
+    parser.ParseQuery(sql);
+    return Binder::CreateBinder(binder.context, binder)->Bind(*parser.statements[0]).plan;
+  };
+  // The copy of a lake reads the same files.
+  if (IsLake(from) && IsLake(to)) return bind("SELECT 0::BIGINT");
   std::optional<CopyTarget> copy_target;
   if (LamellaCatalog::Is(target)) {
     copy_target.emplace(binder.context, to.Cast<LamellaTableEntry>(),
                         CopyTarget::Columns{.with_materialized = HaveSameColumns(from, to)});
   }
-  Parser parser = StoredTextParser(binder.context);
-  parser.ParseQuery("INSERT INTO " + to_name.ToString() + " SELECT " + dialect::Join(CopiedColumnsSql(from, to)) +
-                    " FROM " + from_name.ToString() + " AS copied");
-  return Binder::CreateBinder(binder.context, binder)->Bind(*parser.statements[0]).plan;
+  return bind("INSERT INTO " + to_name.ToString() + " SELECT " + dialect::Join(CopiedColumnsSql(from, to)) + " FROM " +
+              from_name.ToString() + " AS copied");
 }
 
 }  // namespace

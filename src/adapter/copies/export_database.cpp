@@ -186,7 +186,8 @@ BoundStatement BindExport(Binder& binder, ExportStatement& statement) {
   Exporter exporter(binder, *written, *native.copy_info);
   Catalog& database = Catalog::GetCatalog(context, Identifier(statement.database));
   for (const ExportedTableInfo& table : native.exported_tables->data) {
-    if (&table.entry.catalog == &database) {
+    // A lake's rows stay in its own files.
+    if (&table.entry.catalog == &database && !table.entry.Cast<LamellaTableEntry>().definition().is_lake()) {
       exporter.Add(table.entry.Cast<LamellaTableEntry>(), table.table_data.file_path);
     }
   }

@@ -6,6 +6,7 @@
 #include "adapter/catalog/schema_entry.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/errors.h"
+#include "adapter/lake/lake.h"
 #include "adapter/maintenance/backup.h"
 #include "adapter/maintenance/job_function.h"
 #include "adapter/maintenance/named_table.h"
@@ -20,12 +21,12 @@ namespace lamella::adapter {
 namespace {
 
 using Outcome = std::variant<ResultRows, Job>;
-using PartWork = std::function<void(const LamellaTableEntry&, const MaintenanceOptions&)>;
+using PartWork = std::function<void(ClientContext&, const LamellaTableEntry&, const MaintenanceOptions&)>;
 
 void WorkOnParts(ClientContext& context, const LamellaTableEntry& table, const PartWork& work,
                  MaintenanceOptions options) {
   options.compute = HiddenColumnComputer(context, table);
-  work(table, options);
+  work(context, table, options);
 }
 
 /// This runs after `client` has committed, when it has no transaction. So another connection looks the table up.
@@ -107,11 +108,18 @@ class TableCommand {
   TableCommand(ClientContext& context, LamellaTableEntry& table) : context_(context), table_(table) {}
 
   Outcome operator()(const dialect::Optimize& action) const {
+    if (is_lake()) return MaintainLake({.is_thorough = action.final});
     OptimizeScope scope{.final = action.final};
     if (!action.partition.empty()) scope.partition = PartitionOf(context_, table_, action.partition);
-    return Maintain(context_, table_, [scope](const LamellaTableEntry& table, const MaintenanceOptions& options) {
-      Optimize(DatabaseOf(table), table.table_id(), scope, options);
-    });
+    return Maintain(
+        context_, table_,
+        [scope](ClientContext& /*context*/, const LamellaTableEntry& table, const MaintenanceOptions& options) {
+          Optimize(DatabaseOf(table), table.table_id(), scope, options);
+        });
+  }
+
+  Outcome operator()(const dialect::IndexFiles& action) const {
+    return is_lake() ? MaintainLake({.share = {action.share, action.shares}}) : Outcome();
   }
 
   Outcome operator()(const dialect::CheckTable& /*action*/) const {
@@ -145,12 +153,14 @@ class TableCommand {
   }
 
   Outcome operator()(const dialect::DropPartition& action) const {
+    RequireOwnRows(table_, "DROP PARTITION");
     const size_t parts = engine().DropPartition(table_.table_id(), PartitionOf(context_, table_, action.values));
     if (parts == 0 && !action.if_exists) Notices::Add(context_, "Table " + table_.name + " has no such partition");
     return {};
   }
 
   Outcome operator()(const dialect::DropPart& action) const {
+    RequireOwnRows(table_, "DROP PART");
     engine().DropPart(table_.table_id(), action.name);
     return {};
   }
@@ -161,9 +171,10 @@ class TableCommand {
   }
 
   Outcome operator()(const dialect::MaterializeTtl& /*action*/) const {
-    return Maintain(context_, table_, [](const LamellaTableEntry& table, const MaintenanceOptions& options) {
-      MaterializeTtl(DatabaseOf(table), table.table_id(), options);
-    });
+    return Maintain(context_, table_,
+                    [](ClientContext& /*context*/, const LamellaTableEntry& table, const MaintenanceOptions& options) {
+                      MaterializeTtl(DatabaseOf(table), table.table_id(), options);
+                    });
   }
 
   /// The other actions change only the definition, or are planned without this class.
@@ -176,12 +187,24 @@ class TableCommand {
  private:
   lamella::Transaction& engine() const { return LamellaTransaction::Of(context_, table_.catalog).engine(); }
 
+  bool is_lake() const { return table_.definition().is_lake(); }
+
+  Outcome MaintainLake(const LakeWork& work) const {
+    return Maintain(context_, table_,
+                    [work](ClientContext& context, const LamellaTableEntry& table, const MaintenanceOptions& options) {
+                      TendLake(context, table, work, options);
+                    });
+  }
+
   Outcome BuildIndexes(const std::string& name) const {
-    return Maintain(context_, table_, [name](const LamellaTableEntry& table, const MaintenanceOptions& options) {
-      for (const IndexId index : IndexesNamed(table.definition(), name)) {
-        BuildIndex(DatabaseOf(table), table.table_id(), index, options);
-      }
-    });
+    if (is_lake()) return MaintainLake({.index = name});
+    return Maintain(
+        context_, table_,
+        [name](ClientContext& /*context*/, const LamellaTableEntry& table, const MaintenanceOptions& options) {
+          for (const IndexId index : IndexesNamed(table.definition(), name)) {
+            BuildIndex(DatabaseOf(table), table.table_id(), index, options);
+          }
+        });
   }
 
   ClientContext& context_;

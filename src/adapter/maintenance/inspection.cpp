@@ -34,7 +34,7 @@ ResultRows ListParts(ClientContext& /*context*/, const LamellaTableEntry& entry,
   ResultRows rows;
   for (const TablePart& part : table.parts) {
     const PartInfo& info = part.part->info();
-    uint64_t bytes = 0;
+    uint64_t bytes = info.origin ? info.bytes : 0;
     for (const TableFile& file : FilesOf(part)) bytes += file.bytes;
     rows.push_back({info.name, PartitionText(entry, info.tablet), CountValue(info.tablet.bucket),
                     std::string(NameOf(info.layout)), CountValue(info.rows), CountValue(info.granules),
@@ -47,6 +47,10 @@ ResultRows ListFiles(ClientContext& /*context*/, const LamellaTableEntry& entry,
   ResultRows rows;
   for (const TableFile& file : FilesOf(table)) {
     rows.push_back({file.part, DatabaseOf(entry).store()->Locate(file.path), file.kind, CountValue(file.bytes)});
+  }
+  for (const TablePart& part : table.parts) {
+    const std::optional<LakeOrigin>& origin = part.part->info().origin;
+    if (origin) rows.push_back({part.name(), origin->file.path, "parquet", CountValue(origin->file.bytes)});
   }
   return rows;
 }

@@ -86,6 +86,11 @@ SecretSource::SecretSource(ClientContext& context, std::string location)
   refresh_at_ = std::chrono::steady_clock::now() + kRefreshPeriod;
 }
 
+std::string SecretSource::IdentityAt(ClientContext& context, const std::string& location) {
+  const auto secret = FindSecret(*context.db, CatalogTransaction::GetSystemCatalogTransaction(context), location);
+  return secret ? secret->ToString(SecretDisplayType::UNREDACTED) : "";
+}
+
 S3Access SecretSource::Current() {
   const std::lock_guard lock(mutex_);
   S3Access access = first_;

@@ -17,6 +17,9 @@ class SecretSource {
     return IsRemoteLocation(location) ? std::make_shared<SecretSource>(context, location) : nullptr;
   }
 
+  /// Differs between locations that have different secrets, and changes when a secret does.
+  static std::string IdentityAt(ClientContext& context, const std::string& location);
+
   /// At first the secret that the constructor's connection saw, and later whatever has been committed to replace it.
   S3Access Current();
   /// If the secret asks for a REFRESH, has its provider make it again: every few minutes, and after the server has

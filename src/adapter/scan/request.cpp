@@ -1,6 +1,7 @@
 #include "adapter/scan/request.h"
 
 #include "adapter/condition/residuals.h"
+#include "adapter/lake/lake_source.h"
 #include "plan/table_profile.h"
 
 namespace lamella::adapter {
@@ -19,6 +20,7 @@ double BytesOfType(const LogicalType& type) {
 
 ScanRequest MakeRequest(ClientContext& context, const ScanBindData& scan, const vector<ColumnIndex>& outputs) {
   ScanRequest request{.table = scan.columns.table(), .final = scan.final, .prune = scan.settings.prune};
+  if (scan.table->schema->is_lake()) request.source = MakeLakeSource(context, scan.entry);
   for (const ColumnIndex& column : outputs) request.outputs.push_back(scan.ColumnIdOf(column.GetPrimaryIndex()));
   std::map<size_t, const Expression*> undecided;
   for (const TakenFilter& filter : scan.filters) {

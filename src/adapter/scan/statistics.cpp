@@ -22,7 +22,8 @@ PartBounds BoundsOfParts(const Table& table, ColumnId column) {
   try {
     for (const TablePart& part : table.parts) {
       all.push_back(part.part->IsAtHand() ? part.part->bounds(ref, uncounted) : nullptr);
-      if (all.back() == nullptr || (ref.path != nullptr && !all.back()->is_exact())) return {};
+      if (all.back() == nullptr || ((ref.path != nullptr || table.schema->is_lake()) && !all.back()->is_exact()))
+        return {};
     }
   } catch (const Error&) {
     return {};  // The scan reports the damage, if it needs that part.

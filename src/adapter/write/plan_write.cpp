@@ -4,6 +4,7 @@
 #include "adapter/catalog/notes.h"
 #include "adapter/catalog/table_entry.h"
 #include "adapter/copies/exact_text.h"
+#include "adapter/lake/lake.h"
 #include "adapter/scan/bind_data.h"
 #include "adapter/write/computed_default.h"
 #include "adapter/write/merge_key.h"
@@ -72,6 +73,7 @@ bool ScansWithoutCondition(LogicalOperator& op) {
 }
 
 WritePlan PlanDeletion(ClientContext& context, LogicalDelete& op) {
+  RequireOwnRows(op.table, "DELETE or TRUNCATE");
   WritePlan write;
   write.name = "LAMELLA_DELETE";
   write.scanned = op.table.Cast<LamellaTableEntry>().CurrentTable(context);
@@ -112,6 +114,7 @@ PhysicalOperator& LamellaCatalog::PlanCreateTableAs(ClientContext& context, Phys
 PhysicalOperator& LamellaCatalog::PlanInsert(ClientContext& context, PhysicalPlanGenerator& planner, LogicalInsert& op,
                                              optional_ptr<PhysicalOperator> plan) {
   const auto& table = op.table.Cast<LamellaTableEntry>();
+  RequireOwnRows(table, "INSERT");
   PhysicalOperator& input = op.column_index_map.empty() ? *plan : planner.ResolveDefaultsProjection(op, *plan);
   if (table.stands_in_for() != nullptr) {
     return MakeWrite(context, planner, *this, op.types, PlanWholeCopy(context, table, input), input);
@@ -152,6 +155,7 @@ PhysicalOperator& LamellaCatalog::PlanDelete(ClientContext& context, PhysicalPla
 PhysicalOperator& LamellaCatalog::PlanUpdate(ClientContext& context, PhysicalPlanGenerator& planner, LogicalUpdate& op,
                                              PhysicalOperator& plan) {
   const auto& table = op.table.Cast<LamellaTableEntry>();
+  RequireOwnRows(table, "UPDATE");
   std::vector<unique_ptr<Expression>> values(table.GetColumns().LogicalColumnCount());
   for (idx_t position = 0; position < op.columns.size(); ++position) {
     const idx_t index = table.GetColumns().PhysicalToLogical(op.columns[position]).index;
@@ -177,6 +181,7 @@ PhysicalOperator& LamellaCatalog::PlanUpdate(ClientContext& context, PhysicalPla
 
 PhysicalOperator& LamellaCatalog::PlanMergeInto(ClientContext& context, PhysicalPlanGenerator& planner,
                                                 LogicalMergeInto& op, PhysicalOperator& plan) {
+  RequireOwnRows(op.table, "MERGE INTO");
   const bool inserts = std::ranges::any_of(op.actions, [](const auto& clauses) {
     return std::ranges::any_of(clauses.second,
                                [](const auto& clause) { return clause->action_type == MergeActionType::MERGE_INSERT; });

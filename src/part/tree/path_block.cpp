@@ -175,6 +175,9 @@ class ComputedPathBlock final : public Block {
     }
   }
 
+  ComputedPathBlock(const PathGranule& place, OuterValues outer)
+      : place_(place), whole_(std::move(outer.block)), depth_of_whole_(outer.depth) {}
+
   void Decode(Rows rows, Column& out) const override {
     if (streams_) streams_->Want(rows);
     if (streams_ && places_.is_direct) return Assemble(*streams_, place_.plan.nodes().back(), rows, out);
@@ -182,9 +185,9 @@ class ComputedPathBlock final : public Block {
     if (streams_) {
       Gather(*streams_, rows, inputs);
     } else {
-      Column values(Kind::kBytes);
+      Column values(KindOfType(place_.path.types[depth_of_whole_]));
       whole_->Decode(rows, values);
-      inputs.AddColumn(values, 0, [](uint32_t) { return true; });
+      inputs.AddColumn(values, depth_of_whole_, [](uint32_t) { return true; });
     }
     inputs.Compute(callback_, out);
   }
@@ -237,6 +240,7 @@ class ComputedPathBlock final : public Block {
   /// One of these two is set.
   std::optional<StoredStreams> streams_;
   std::shared_ptr<const Block> whole_;
+  size_t depth_of_whole_ = 0;
   mutable Callback callback_;
 };
 
@@ -272,6 +276,14 @@ std::vector<ColumnData*> SourcesOfPath(const PathGranule& place) {
     for (uint32_t stream = 0; is_within[node] && stream < tree->nodes()[node].streams(); ++stream) add(node, stream);
   }
   return sources;
+}
+
+std::shared_ptr<const Block> PathBlockFrom(const PathGranule& place, const std::function<OuterValues()>& read) {
+  if (place.plan.PlacesIn(place.granule).empty()) return ConstantBlock(std::nullopt);
+  OuterValues outer = read();
+  const ColumnPath& path = place.path;
+  if (outer.depth == path.keys.size() && !path.make_callback && path.view != View::kConstant) return outer.block;
+  return std::make_shared<ComputedPathBlock>(place, std::move(outer));
 }
 
 std::shared_ptr<const Block> ReadPathBlock(const PathGranule& place, std::optional<Rows> wanted) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -23,5 +24,14 @@ std::vector<ColumnData*> SourcesOfPath(const PathGranule& place);
 
 /// The block is one thread's. `wanted` is as in `Part::ReadBlock`.
 std::shared_ptr<const Block> ReadPathBlock(const PathGranule& place, std::optional<Rows> wanted);
+
+/// The values that lie after the first `depth` keys of a path.
+struct OuterValues {
+  std::shared_ptr<const Block> block;
+  size_t depth = 0;
+};
+
+/// `ReadPathBlock` for values that the part does not store.
+std::shared_ptr<const Block> PathBlockFrom(const PathGranule& place, const std::function<OuterValues()>& read);
 
 }  // namespace lamella

@@ -13,6 +13,8 @@
 
 namespace lamella {
 
+constexpr int kPreconditionFailed = 412;
+
 struct S3Request {
   std::string method;
   /// Empty for the bucket itself.

@@ -1,11 +1,6 @@
 #include "store/s3/s3_store.h"
 
-#include <pugixml.hpp>
-
-#include <algorithm>
-#include <utility>
-
-#include "store/s3/signing.h"
+#include "store/s3/objects.h"
 #include "store/s3/upload.h"
 
 namespace lamella {
@@ -13,8 +8,6 @@ namespace {
 
 /// An empty object that the first write of every process tries to create again. Listings leave it out.
 constexpr const char* kProbePath = "conditional-write-probe";
-constexpr int kPreconditionFailed = 412;
-constexpr int kRangeNotSatisfiable = 416;
 
 }  // namespace
 
@@ -22,21 +15,7 @@ S3Store::S3Store(const S3Location& location, const StoreOptions& options)
     : prefix_(location.prefix), read_only_(options.read_only), client_(location.bucket, options) {}
 
 Buffer S3Store::ReadUpTo(const std::string& path, uint64_t offset, uint64_t size, IoContext& io) {
-  if (size == 0) return {};
-  const std::string first = std::to_string(offset) + "-";
-  const S3Request request{.method = "GET",
-                          .key = prefix_ + path,
-                          .headers = {{"range", "bytes=" + first + std::to_string(offset + size - 1)}}};
-  const S3Reply reply = client_.Send(request, io);
-  if (reply.status == kRangeNotSatisfiable) return {};
-  if (!reply.ok()) client_.Fail(request, reply);
-  const std::string_view body = reply.body;
-  // A server may ignore the range and send the whole object.
-  if (reply.status == 200) return Buffer::Copy(body.substr(std::min(offset, body.size()), size));
-  if (!reply.Header("content-range").starts_with("bytes " + first)) {
-    throw IoError("cannot read " + Locate(path) + ": the server sent another range than was asked for");
-  }
-  return Buffer::Copy(body.substr(0, size));
+  return ReadObject(client_, prefix_ + path, "", offset, size, io);
 }
 
 Buffer S3Store::Read(const std::string& path, uint64_t offset, uint64_t size, FileClass /*use*/, IoContext& io) {
@@ -100,37 +79,13 @@ bool S3Store::CreateIfAbsent(const std::string& path, std::string_view bytes) {
 void S3Store::Remove(const std::string& path) {
   RequireWritable(path);
   IoContext io;
-  const S3Request request{.method = "DELETE", .key = prefix_ + path, .patient = true};
-  const S3Reply reply = client_.Send(request, io);
-  if (!reply.ok() && reply.code != "NoSuchKey") client_.Fail(request, reply);
+  RemoveObject(client_, prefix_ + path, io);
 }
 
 std::vector<FileEntry> S3Store::List(const std::string& folder, const std::string& after, IoContext& io) {
-  const std::string prefix = prefix_ + PrefixOf(folder);
-  S3Request request{.method = "GET", .query = {{"list-type", "2"}, {"prefix", prefix}}, .root = "ListBucketResult"};
-  if (prefix_ + after > prefix) request.query["start-after"] = prefix_ + after;
-  std::vector<FileEntry> files;
-  while (true) {
-    pugi::xml_document document;
-    document.load_string(client_.Require(request, io).body.c_str());
-    const pugi::xml_node page = document.child(request.root);
-    for (const pugi::xml_node object : page.children("Contents")) {
-      const std::string_view key = object.child_value("Key");
-      if (!key.starts_with(prefix) || key.ends_with('/')) continue;
-      const std::string_view path = key.substr(prefix_.size());
-      if (path <= after || path == kProbePath) continue;
-      // A time that makes no sense is now, so that clean-up spares the file.
-      const auto modified = ParseUtcTime(object.child_value("LastModified")).value_or(std::chrono::system_clock::now());
-      files.push_back(
-          {std::string(path), object.child("Size").text().as_ullong(), modified, object.child_value("ETag")});
-    }
-    if (!page.child("IsTruncated").text().as_bool()) break;
-    const std::string token = page.child_value("NextContinuationToken");
-    if (token.empty() || std::exchange(request.query["continuation-token"], token) == token) {
-      throw IoError("cannot list " + Locate(folder) + ": the server cut the listing short and gave no way on");
-    }
-  }
-  std::ranges::sort(files, {}, &FileEntry::path);
+  std::vector<FileEntry> files = ListObjects(client_, prefix_ + PrefixOf(folder), prefix_ + after, io);
+  for (FileEntry& file : files) file.path.erase(0, prefix_.size());
+  std::erase_if(files, [](const FileEntry& file) { return file.path == kProbePath; });
   return files;
 }
 

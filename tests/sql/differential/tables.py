@@ -145,7 +145,7 @@ class Dataset:
         prefix = len(parts) > 1 and not parts[0].endswith("DESC") and rng.random() < 0.2
         return f"ORDER BY ({', '.join(parts)})" + (f" PRIMARY KEY ({parts[0]})" if prefix else "")
 
-    def _index(self, name):
+    def index(self, name):
         rng = self.rng
         column = rng.choice([column for column in (self.id, *self.columns * 3) if column.domain.family != "unordered"])
         family = column.domain.family
@@ -179,7 +179,7 @@ class Dataset:
     def replacing_layout(self, replacing, history):
         """Statements that make a replacing table with this `history`, and a view `{t}` of it with FINAL."""
         rng = self.rng
-        indexes = [self._index(f"i{number}") for number in range(rng.randint(0, 3))]
+        indexes = [self.index(f"i{number}") for number in range(rng.randint(0, 3))]
         clauses = [replacing.engine, f"ORDER BY {rng.choice(('id', '(id DESC)', '(id % 3, id)'))}"]
         if rng.random() < 0.5:
             clauses.append(self._partition(self.ordered))
@@ -209,10 +209,10 @@ class Dataset:
         settings = self._granularity()
         if rng.random() < 0.15:
             settings += ", min_bytes_for_wide_part = 0"
-        items = ", ".join([self.definition, *(self._index(f"i{number}") for number in range(rng.randint(0, 4)))])
+        items = ", ".join([self.definition, *(self.index(f"i{number}") for number in range(rng.randint(0, 4)))])
         history = list(history)
         if rng.random() < 0.3:
-            added = [f"ALTER TABLE {{t}} ADD {self._index('late')}", "ALTER TABLE {t} MATERIALIZE INDEX late"]
+            added = [f"ALTER TABLE {{t}} ADD {self.index('late')}", "ALTER TABLE {t} MATERIALIZE INDEX late"]
             position = rng.randint(1, len(history))
             history[position:position] = added[: rng.randint(1, 2)]
         if rng.random() < 0.3:

@@ -7,10 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from lamella.cli import arguments
 from lamella.errors import InputError
-from lamella.loading.loader import load_files
-from lamella.loading.options import LoadOptions
 from lamella.loading.staging import zstd
 from support import last_scan, rows, run_lamella, value
 
@@ -73,23 +70,6 @@ SAME_ROWS = {
     "json lines": JSON_LINES,
     "json array": "[" + ",\n".join(filter(None, JSON_LINES.splitlines())) + "]",
 }
-
-
-@pytest.fixture
-def load(con, tmp_path, monkeypatch):
-    """Saves each content as a file, `in1` and so on, and loads them all into `t`."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*contents, flags="", table="t", files=()):
-        files = list(files)
-        for i, content in enumerate(contents, 1):
-            (tmp_path / f"in{i}").write_bytes(content.encode() if isinstance(content, str) else content)
-            files.append(f"in{i}")
-        chosen = vars(arguments.parse(["load", "DB", table, *files, *flags.split()])[1])
-        del chosen["database"]
-        return load_files(con, chosen.pop("table"), chosen.pop("files"), LoadOptions(**chosen))
-
-    return run
 
 
 def types(con):
@@ -163,7 +143,7 @@ def test_date_serials_and_units_stay_as_typed(con, load):
 
 def test_nested_json(con, load):
     load('{"a": [1], "b": {"x": "y"}, "c/d": -1, "e": {}}\n{"a": [], "b": null, "c/d": 18446744073709551615}\n')
-    assert rows(con, "FROM t") == [([1], {"x": "y"}, -1, "{}"), ([], None, 18446744073709551615, None)]
+    assert rows(con, "FROM t") == [([1], {"x": "y"}, -1, {}), ([], None, 18446744073709551615, None)]
 
 
 def test_verbatim_and_null(con, load):
