@@ -27,7 +27,8 @@ _TABLE = (
 def _run(database: Path, *arguments: str | Path) -> tuple[float, float]:
     """The seconds and the peak megabytes of one command, whose database is then removed."""
     started = time.perf_counter()
-    with subprocess.Popen([Path(sys.executable).with_name("lamella"), *arguments], stdout=subprocess.DEVNULL) as child:
+    command = [Path(sys.executable).with_name("lamella"), *arguments]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - started
     if status:

@@ -18,7 +18,8 @@ EXAMPLE = re.compile(r"^```(sql|python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
 )
-def test_examples_run(page, tmp_path, request):
+def test_examples_run(page, tmp_path, request, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     variables = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for language, code in EXAMPLE.findall(page.read_text()):
         if language == "sql":

@@ -83,6 +83,8 @@ def test_metadata_and_index_records_are_evicted_and_read_again(database):
             "PARTITION BY p ORDER BY s SETTINGS index_granularity = 4;"
             "INSERT INTO t SELECT i % 10, hash(i), 's' || i FROM range(160_000) t(i)"
         )
+        # No run covers this part, so a lookup reads its filter, on S3 too.
+        con.execute("INSERT INTO t SELECT 0, hash(-i), 'r' || i FROM range(1000) t(i)")
         point = "SELECT s FROM t WHERE id = hash(77::BIGINT)"
         queries = [point, "SELECT s FROM t WHERE s >= 's9' ORDER BY s LIMIT 3", "SELECT min(s), max(id) FROM t"]
         expected = [rows(con, query) for query in queries]

@@ -140,7 +140,8 @@ class Json(Source):
         return [Field(key, cell.format(i), "literal") for i, (key,) in enumerate(keys)]
 
     def _reader(self, path: Path, more: str = "") -> str:
-        options = f"{self._shape}, hive_partitioning = false, maximum_object_size = {1 << 28}{more}"
+        largest = 1 << (28 if self.is_whole else 24)  # The reader's buffers are twice this.
+        options = f"{self._shape}, hive_partitioning = false, maximum_object_size = {largest}{more}"
         return f"read_json_objects({literal(str(path))}, {options})"
 
     def _objects(self) -> str:

@@ -188,6 +188,8 @@ void RegisterValueFunctions(ExtensionLoader& loader) {
     ScalarFunction function(Identifier(name), arguments, result, std::move(run), bind, nullptr, nullptr, more);
     function.SetNullHandling(FunctionNullHandling::SPECIAL_HANDLING);
     function.SetFallible();
+    // Or else DuckDB copies the call into a condition on one of its fields, and each object is split twice.
+    if (bind == BindMembers) function.SetVolatile();
     loader.RegisterFunction(std::move(function));
   };
   const vector<LogicalType> reading = {LogicalType::ANY,     LogicalType::ANY, text, text, text, text,

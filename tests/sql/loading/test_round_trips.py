@@ -2,7 +2,7 @@
 
 import random
 
-import chdb
+import chdb.session
 import pyarrow as pa
 import pytest
 
@@ -89,7 +89,8 @@ def write_with_clickhouse(con, path, columns, form):
     con.execute(f"COPY source TO '{path}.parquet'")
     structure = columns.replace("'", "\\'")
     query = f"SELECT * FROM file('{path}.parquet', Parquet, '{structure}') SETTINGS session_timezone = 'UTC'"
-    path.write_bytes(chdb.query(query, form).bytes())
+    with chdb.session.Session() as session:  # An engine left open would keep later tests' tables.
+        path.write_bytes(session.query(query, form).bytes())
 
 
 @pytest.mark.parametrize("seed", range(4))
