@@ -134,10 +134,10 @@ class Json(Source):
             raise InputError(f"{self.name}, {self.unit} 1: JSON Lines needs one whole object on each line")
         self._members = f"lamella_members(json{''.join(f', {literal(key)}' for (key,) in keys)}) AS m"
         nulls = ", ".join(literal(form) for text in self.options.nulls for form in (text, f'"{text}"'))
-        cell = (
-            f"if(m.c{{0}} IN ({nulls.replace('{', '{{').replace('}', '}}')}), 'null', m.c{{0}})" if nulls else "m.c{0}"
-        )
-        return [Field(key, cell.format(i), "literal") for i, (key,) in enumerate(keys)]
+        cells = [f"m.c{i}" for i in range(len(keys))]
+        if nulls:
+            cells = [f"if({cell} IN ({nulls}), 'null', {cell})" for cell in cells]
+        return [Field(key, cell, "literal") for (key,), cell in zip(keys, cells, strict=True)]
 
     def _reader(self, path: Path, more: str = "") -> str:
         largest = 1 << (28 if self.is_whole else 24)  # The reader's buffers are twice this.
