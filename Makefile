@@ -5,8 +5,8 @@ JOBS ?= $(shell nproc)
 STORES ?= disk s3
 
 BUILD_PACKAGES := ccache clang-19 cmake g++ lld-19 ninja-build pkgconf python3-venv libbenchmark-dev \
-  libcurl4-openssl-dev libgmock-dev libgtest-dev libhwy-dev liblz4-dev libpugixml-dev libroaring-dev libssl-dev \
-  libxxhash-dev libzstd-dev nlohmann-json3-dev
+  libcurl4-openssl-dev libgmock-dev libgtest-dev libhwy-dev liblz4-dev libprotozero-dev libpugixml-dev libroaring-dev \
+  libssl-dev libxxhash-dev libzstd-dev nlohmann-json3-dev
 LINT_PACKAGES := clang-format-19 clang-tidy-19
 TEST_PACKAGES := chromium libclang-rt-19-dev
 
@@ -35,8 +35,8 @@ export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_f
 
 .NOTPARALLEL:
 .PHONY: help setup demo test test-engine test-sanitized test-sql test-sql-sanitized test-differential test-histories \
-  test-tpch tsan test-kill fuzz lint tidy format bench bench-logs bench-shapes bench-lake bench-loading bench-costs \
-  bench-engine wheel test-install portable clean extension \
+  test-tpch tsan test-kill test-arm64 fuzz lint tidy format bench bench-logs bench-shapes bench-lake bench-loading bench-costs \
+  bench-feeding bench-engine wheel test-install portable clean extension \
   build-packages lint-packages test-packages
 
 help:
@@ -53,7 +53,7 @@ test-engine: build/release/build.ninja ## the engine's tests
 test-sanitized: test-packages build/checked/build.ninja ## the engine's tests under ASan and UBSan
 	ninja -C build/checked -j$(JOBS) engine_tests
 	ctest --test-dir build/checked -j$(JOBS) --output-on-failure --no-tests=error
-test-sql: test-packages extension $(VENV)/.all ## the SQL and command-line tests; ARGS go to pytest
+test-sql: test-packages extension $(VENV)/.all $(VENV)/dbt/.installed ## the SQL and command-line tests; ARGS go to pytest
 	LAMELLA_TEST_STORES="$(STORES)" $(VENV)/bin/pytest -n $(JOBS) --dist loadfile $(ARGS)
 # A sanitizer's report ends the process, so pytest must not capture the file that it is written to.
 test-sql-sanitized: test-packages build/checked/build.ninja $(VENV)/.all ## some SQL tests under ASan and UBSan
@@ -72,6 +72,9 @@ tsan: test-packages build/tsan/build.ninja ## the tests of the layers with threa
 test-kill: build/release/build.ninja ## kill concurrent writers, ROUNDS=1000 times
 	ninja -C build/release -j$(JOBS) table_test
 	LAMELLA_KILL_ROUNDS=$(or $(ROUNDS),1000) build/release/table_test --gtest_filter='KillTest.*'
+test-arm64: build-packages ## the engine's tests for arm64, under qemu
+	@scripts/install-packages.sh qemu-user
+	scripts/test-arm64.sh $(filter lib%,$(BUILD_PACKAGES))
 # A fuzzer's corpus stays in build/fuzz, so each run goes on from the last.
 fuzz: test-packages build/fuzz/build.ninja ## run each fuzzer of tests/fuzz for DURATION=600 seconds
 	ninja -C build/fuzz -j$(JOBS) fuzzers
@@ -113,6 +116,9 @@ bench-shapes: extension $(VENV)/.all ## 62 more queries, also on real data, whic
 bench-lake: extension $(VENV)/.all ## the needle workload on Parquet files that stay in place; ROWS and ARGS as above
 	$(VENV)/bin/python -m bench.lake $(if $(ROWS),--rows $(ROWS)) $(ARGS)
 
+bench-feeding: extension $(VENV)/.all ## small inserts, and ten minutes of logs through the server; ARGS='--seconds 30' is quick
+	$(VENV)/bin/python -m bench.feeding $(ARGS)
+
 bench-costs: extension $(VENV)/.all ## small jobs in large databases, and the memory of large jobs; ARGS=--help lists more
 	$(VENV)/bin/python -m bench.costs $(ARGS)
 
@@ -121,8 +127,8 @@ bench-engine: build/release/build.ninja ## the benchmarks of bench/engine; ONLY=
 	  ninja -C build/release -j$(JOBS) $$name; build/release/$$name $(ARGS); \
 	done
 
-wheel: $(VENV)/.base ## build a wheel into dist/
-	$(VENV)/bin/pip wheel --no-deps --wheel-dir dist .
+wheel: build-packages ## build a manylinux wheel, with its libraries, into dist/
+	PYTHON=$(PYTHON) scripts/build-wheel.sh
 test-install: $(VENV)/.base ## install the last commit from git and as a wheel, and run the demo outside the checkout
 	PYTHON=$(PYTHON) scripts/test-install.sh
 portable: build/release/build.ninja ## dist/lamella/lamella.duckdb_extension, for DuckDB's shell; it compiles DuckDB
@@ -155,6 +161,11 @@ $(VENV)/.base: pyproject.toml | build-packages
 	touch $@
 $(VENV)/.all: $(VENV)/.base
 	$(INSTALL) '.[bench,dev]'
+	touch $@
+# dbt needs older releases of packages that the other tools use too.
+$(VENV)/dbt/.installed: $(VENV)/.base
+	$(PYTHON) -m venv $(@D)
+	$(subst $(VENV)/bin,$(@D)/bin,$(INSTALL)) '.[dbt]'
 	touch $@
 
 build-packages: ## install the system packages that a build needs

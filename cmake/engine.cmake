@@ -46,3 +46,12 @@ add_library(lamella_dialect STATIC ${sources})
 lamella_unity_by_folder(lamella_dialect)
 lamella_include_as(lamella_dialect PUBLIC dialect src/dialect)
 target_link_libraries(lamella_dialect PUBLIC lamella_base)
+
+# So does the decoder of OpenTelemetry's requests.
+find_path(protozero_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS src/otlp/*.cpp)
+add_library(lamella_otlp STATIC ${sources})
+lamella_unity_by_folder(lamella_otlp)
+lamella_include_as(lamella_otlp PUBLIC otlp src/otlp)
+target_include_directories(lamella_otlp SYSTEM PRIVATE ${protozero_INCLUDE_DIR})
+target_link_libraries(lamella_otlp PUBLIC lamella_nested PkgConfig::libcrypto)

@@ -13,7 +13,7 @@ target_include_directories(lamella_extension SYSTEM PRIVATE ${DUCKDB_SOURCE}/src
 target_compile_definitions(lamella_extension PRIVATE DUCKDB_BUILD_LOADABLE_EXTENSION
                            LAMELLA_VERSION="${PROJECT_VERSION}")
 find_package(nlohmann_json REQUIRED)
-target_link_libraries(lamella_extension PRIVATE lamella_engine lamella_dialect nlohmann_json::nlohmann_json)
+target_link_libraries(lamella_extension PRIVATE lamella_engine lamella_dialect lamella_otlp nlohmann_json::nlohmann_json)
 
 if(LAMELLA_SANITIZE)
   # The adapter has no hot loop of its own, and instrumented DuckDB headers are slow to optimize.
@@ -45,12 +45,14 @@ lamella_make_loadable(lamella_extension)
 # For clients that do not export DuckDB's symbols: the same code, with the DuckDB of cmake/duckdb_static inside.
 add_library(lamella_portable MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:lamella_extension>)
 set_target_properties(lamella_portable PROPERTIES LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY portable)
-target_link_libraries(lamella_portable PRIVATE lamella_engine lamella_dialect nlohmann_json::nlohmann_json
+target_link_libraries(lamella_portable PRIVATE lamella_engine lamella_dialect lamella_otlp nlohmann_json::nlohmann_json
                       ${PROJECT_SOURCE_DIR}/build/duckdb/duckdb/src/libduckdb_static.a)
 target_link_options(lamella_portable PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--strip-all)
 lamella_make_loadable(lamella_portable)
 
 install(TARGETS lamella_extension DESTINATION lamella COMPONENT extension)
+# Not among pyproject.toml's packages, because an editable install would then hide the rest of dbt.
+install(DIRECTORY python/dbt DESTINATION . COMPONENT extension PATTERN __pycache__ EXCLUDE)
 foreach(library libhwy pugixml libxxhash libzstd liblz4 roaring)
   list(GET ${library}_LINK_LIBRARIES 0 link)
   file(REAL_PATH ${link} real)

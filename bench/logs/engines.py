@@ -43,13 +43,15 @@ class LamellaMaps(Lamella):
     selected = "*"
     spelling = "{map}['{key}']"
 
-    def load(self, source: Path) -> None:
-        resource, attributes = self.types
-        self.connection.execute(
-            _TABLE.format(
-                resource=resource, attributes=attributes, id_index="USING GLOBAL_POINT", map_indexes=self.map_indexes
-            )
+    @classmethod
+    def definition(cls) -> str:
+        resource, attributes = cls.types
+        return _TABLE.format(
+            resource=resource, attributes=attributes, id_index="USING GLOBAL_POINT", map_indexes=cls.map_indexes
         )
+
+    def load(self, source: Path) -> None:
+        self.connection.execute(self.definition())
         self.connection.execute(f"INSERT INTO logs SELECT {self.selected} FROM {sql_text(source / 'logs.parquet')}")
         self.connection.execute("OPTIMIZE TABLE logs FINAL")
 

@@ -19,6 +19,13 @@ def size(byte_count: float) -> str:
     return f"{byte_count:,.1f} TB"
 
 
+def parse_size(text: str) -> int | None:
+    """The bytes that a text such as 20MiB or 1.5 GB stands for."""
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?(?:b|bytes)?", text.lower())):
+        return None
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " "))
+
+
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"
 

@@ -15,6 +15,7 @@
 #include "adapter/passes.h"
 #include "adapter/remote/s3_files.h"
 #include "adapter/remote/secrets.h"
+#include "adapter/serving/functions.h"
 
 extern "C" {
 
@@ -33,6 +34,8 @@ DUCKDB_CPP_EXTENSION_ENTRY(lamella, loader) {
   adapter::RegisterScanReports(loader);
   adapter::RegisterValueFunctions(loader);
   adapter::RegisterLoadSupport(loader);
+  adapter::RegisterOtlp(loader);
+  adapter::RegisterConfinement(loader);
   adapter::RegisterMemory(loader);
   adapter::RegisterSecrets(loader);
   adapter::RegisterS3Files(loader);

@@ -30,6 +30,7 @@ void BeforeOptimizing(OptimizerExtensionInput& input, unique_ptr<LogicalOperator
   if (!ApplySettings(input.context, plan)) return;
   // Only for a MERGE INTO, whose ON is still as it was written.
   NoteMergeKeys(plan);
+  if (LeaveToStatistics(*plan)) return;
   // Had the query read `f.tags['k']`, that would be a column of the scan from here on.
   Guarded(input.context, [&] { PushDownPaths(input.context, input.optimizer.binder, plan); });
   // DuckDB may have the bounds of `amount`, but not those of `store`, `city`, `kind` or `text`.

@@ -1,5 +1,6 @@
 #include "dialect/column.h"
 #include "dialect/create_table.h"
+#include "dialect/expression.h"
 #include "dialect/index.h"
 #include "dialect/settings.h"
 #include "dialect/statement.h"
@@ -145,12 +146,27 @@ class AlterReader {
       if (!changes.time_zone.empty()) action.Refuse("changing time_zone", "stored keys were computed in the old zone");
       return AddCommand(ModifySettings{changes.settings});
     }
+    if (AcceptOwn(action, "MODIFY ORDER BY")) return ReadSortKey(action);
+    if (AcceptOwn(action, "MODIFY PARTITION BY")) return AddCommand(ModifyPartitionKey{ReadTuple(action, reading_)});
     if (AcceptOwn(action, "MODIFY COMMENT")) {
       steps_.push_back(
           {"COMMENT ON TABLE " + QuoteQualifiedName(target_.table) + " IS " + QuoteString(action.String())});
       return true;
     }
     return false;
+  }
+
+  bool ReadSortKey(Cursor& action) {
+    const Tokens start = action.rest();
+    TakeExpression(action);
+    if (action.Peek().IsAnyOf("ASC DESC")) action.Next();
+    const bool has_primary_key = action.Accept("PRIMARY KEY");
+    if (has_primary_key) TakeExpression(action);
+    if (action.Sees(",")) action.Fail("ORDER BY takes several expressions in parentheses: ORDER BY (a, b)");
+    TableDefinition table = ParseTableDefinition("CREATE TABLE t ORDER BY " + Spell(action.Since(start)));
+    ModifySortKey modify{.key = std::move(table.sort_key), .zorder = table.zorder};
+    if (has_primary_key) modify.primary_key_size = table.primary_key_size;
+    return AddCommand(std::move(modify));
   }
 
   bool ReadRowAction(Cursor& action) {

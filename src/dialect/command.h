@@ -114,6 +114,49 @@ struct ModifyColumn {
   bool if_exists = false;
 };
 
+/// ALTER TABLE t MODIFY ORDER BY k [PRIMARY KEY p]
+struct ModifySortKey {
+  std::vector<KeyExpression> key;
+  /// Unset unless a PRIMARY KEY is given.
+  std::optional<size_t> primary_key_size;
+  bool zorder = false;
+};
+
+/// ALTER TABLE t MODIFY PARTITION BY k
+struct ModifyPartitionKey {
+  std::vector<std::string> key;
+};
+
+/// CREATE [OR REPLACE] TABLE [IF NOT EXISTS] t AS source, or LIKE source
+struct CopyDefinition {
+  std::vector<std::string> source;
+  bool or_replace = false;
+  bool if_not_exists = false;
+};
+
+/// EXCHANGE TABLES t AND other
+struct Exchange {
+  std::vector<std::string> other;
+};
+
+/// RESTORE TABLE t AT (unit => point)
+struct Restore {
+  /// VERSION or TIMESTAMP.
+  std::string unit;
+  /// A constant expression.
+  std::string point;
+};
+
+/// UNDROP TABLE t
+struct Undrop {};
+
+/// ALTER DATABASE [name] MODIFY SETTING history_retention = '7 days'
+struct SetRetention {
+  /// Empty for the default one.
+  std::string database;
+  std::string interval;
+};
+
 struct Command {
   /// [[catalog,] schema,] table, without quotes. Empty for a whole database: the default one.
   std::vector<std::string> table;
@@ -121,7 +164,7 @@ struct Command {
   bool if_table_exists = false;
   std::variant<Optimize, CheckTable, Vacuum, SwitchMerges, ShowCreateTable, AddIndex, DropIndex, BuildIndex,
                DropPartition, DropPart, ModifyTtl, MaterializeTtl, ModifySettings, AddColumn, ModifyColumn, Backup,
-               IndexFiles>
+               IndexFiles, ModifySortKey, ModifyPartitionKey, CopyDefinition, Exchange, Restore, Undrop, SetRetention>
       action;
   /// As in TableDefinition.
   std::vector<std::string> notices;

@@ -111,8 +111,6 @@ class CreateTableReader {
     cursor_.Expect("TABLE");
     may_exist_ |= cursor_.Accept("IF NOT EXISTS");
     head_ = Spell(cursor_.Since(start));
-    // ClickHouse's name for the database in use, which is a reserved word here.
-    reading_.is_foreign |= cursor_.Accept("default .");
     name_ = QuoteQualifiedName(cursor_.QualifiedName());
     if (cursor_.Accept("UUID")) {
       reading_.is_foreign = true;
@@ -124,18 +122,10 @@ class CreateTableReader {
       reading_.Claim();
       table_.idle_clauses.push_back({Place::kCluster, Spell(cursor_.Since(cluster))});
     }
-    if (cursor_.Sees("LIKE") || cursor_.Sees("CLONE AS") || SeesCopiedTable()) {
+    if (cursor_.Sees("CLONE AS")) {
       reading_.Claim();
-      cursor_.Refuse("copying a table's definition", "start from what SHOW CREATE TABLE prints");
+      cursor_.Refuse("CLONE", "write CREATE TABLE b AS a, and then INSERT INTO b FROM a");
     }
-  }
-
-  /// ClickHouse's `AS other [ENGINE …]`.
-  bool SeesCopiedTable() const {
-    Cursor ahead = cursor_;
-    if (!ahead.Accept("AS") || !ahead.Peek().IsName() || ahead.Peek().IsReserved()) return false;
-    ahead.QualifiedName();
-    return ahead.AtEnd() || ahead.Sees("ENGINE");
   }
 
   /// Looks ahead at the clauses after the columns, which decide how the columns are read: with ENGINE, `Int8` is one

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "dialect/create_table.h"
+#include "dialect/habits.h"
 #include "dialect/statement.h"
 
 namespace lamella::dialect {
 namespace {
 
 constexpr std::string_view kFirstWords =
-    "CREATE ALTER DROP RENAME TRUNCATE OPTIMIZE CHECK VACUUM SYSTEM SHOW BUILD BACKUP EXPLAIN";
+    "CREATE ALTER DROP RENAME TRUNCATE OPTIMIZE CHECK VACUUM SYSTEM SHOW BUILD BACKUP RESTORE UNDROP EXCHANGE EXPLAIN";
 
 /// Whether `token` may be FINAL, PREWHERE or SETTINGS. `rest` yields the tokens after it.
 bool MayStartQueryClause(const Token& token, Lexer rest) {
@@ -31,6 +32,7 @@ bool MayHoldDialect(std::string_view sql) {
   bool is_first = true;
   for (Token token = lexer.Next(); token.kind != Token::Kind::kEnd; token = lexer.Next()) {
     if (MayStartQueryClause(token, lexer) || (is_first && token.IsAnyOf(kFirstWords))) return true;
+    if (token.Is("default") && Lexer(lexer).Next().Is(".")) return true;
     is_first = token.text == ";";
   }
   return false;
@@ -57,8 +59,12 @@ std::string CallOfCommand(const std::string& text) {
 }
 
 NativeStatements ReadDefinition(Cursor cursor, Reading& reading) {
+  NativeStatements statements;
+  for (const Step& step : ReadStatement(cursor, reading)) {
+    statements.push_back(step.command ? CallOfCommand(step.text) : step.text);
+  }
   Cursor head = cursor;
-  if (head.Accept("CREATE")) {
+  if (statements.empty() && head.Accept("CREATE")) {
     head.Accept("OR REPLACE");
     if (!head.Accept("TEMPORARY")) head.Accept("TEMP");
     if (head.Sees("TABLE")) return RewriteCreateTable(cursor, reading);
@@ -67,10 +73,6 @@ NativeStatements ReadDefinition(Cursor cursor, Reading& reading) {
       head.Refuse(head.Sees("DICTIONARY") ? "CREATE DICTIONARY" : "CREATE MATERIALIZED VIEW",
                   "use a view, or a table that INSERT … SELECT fills");
     }
-  }
-  NativeStatements statements;
-  for (const Step& step : ReadStatement(cursor, reading)) {
-    statements.push_back(step.command ? CallOfCommand(step.text) : step.text);
   }
   return statements;
 }
@@ -92,9 +94,9 @@ NativeStatements RewriteStatement(Tokens tokens, Reading& reading) {
   return {};
 }
 
-std::optional<std::vector<NativeStatements>> RewriteScript(Tokens tokens, const QueryClauseRewriter& rewrite_clauses) {
+std::optional<std::vector<NativeStatements>> RewriteScript(Tokens tokens, const QueryClauseRewriter& rewrite_clauses,
+                                                           bool is_changed) {
   std::vector<NativeStatements> script;
-  bool is_changed = false;
   for (auto start = tokens.begin(); start != tokens.end();) {
     const auto end = std::find_if(start, tokens.end(), [](const Token& token) { return token.Is(";"); });
     const Tokens statement(start, end);
@@ -140,17 +142,20 @@ std::string WithDoubledQuotes(std::string_view sql) {
 
 }  // namespace
 
-std::optional<std::vector<NativeStatements>> Rewrite(std::string_view sql, const QueryClauseRewriter& rewrite_clauses) {
-  if (!MayHoldDialect(sql)) return std::nullopt;
+std::optional<std::vector<NativeStatements>> Rewrite(std::string_view written,
+                                                     const QueryClauseRewriter& rewrite_clauses) {
+  if (!MayHoldDialect(written)) return std::nullopt;
+  const std::optional<std::string> quoted = WithForeignNamesQuoted(written);
+  const std::string_view sql = quoted ? *quoted : written;
   const std::vector<Token> tokens = Tokenize(sql);
   // To DuckDB a backslash is a plain character, so it is an escape only if the text makes no sense otherwise.
   const auto with_escapes = [&] {
     const std::string doubled = WithDoubledQuotes(sql);
-    return doubled == sql ? std::nullopt : RewriteScript(Tokenize(doubled), rewrite_clauses);
+    return doubled == sql ? std::nullopt : RewriteScript(Tokenize(doubled), rewrite_clauses, quoted.has_value());
   };
   try {
     auto script = tokens.back().kind == Token::Kind::kUnterminated ? with_escapes() : std::nullopt;
-    return script ? script : RewriteScript(tokens, rewrite_clauses);
+    return script ? script : RewriteScript(tokens, rewrite_clauses, quoted.has_value());
   } catch (const SyntaxError&) {
     if (auto script = with_escapes()) return script;
     throw;

@@ -18,9 +18,9 @@ using NativeStatements = std::vector<std::string>;
 /// Telling them from aliases takes DuckDB's whole grammar, so the caller supplies this.
 using QueryClauseRewriter = std::function<std::optional<std::string>(const std::string& statement)>;
 
-/// An element for each statement of `sql`. Nothing if none of them has any of our syntax, which for a plain query is
-/// found in one pass without allocating. Throws SyntaxError, but only for a statement that is not DuckDB's.
-std::optional<std::vector<NativeStatements>> Rewrite(std::string_view sql,
+/// An element for each statement that is `written`. Nothing if none of them has any of our syntax, which for a plain
+/// query is found in one pass without allocating. Throws SyntaxError, but only for a statement that is not DuckDB's.
+std::optional<std::vector<NativeStatements>> Rewrite(std::string_view written,
                                                      const QueryClauseRewriter& rewrite_clauses = nullptr);
 
 }  // namespace lamella::dialect

@@ -18,6 +18,7 @@ constexpr std::array kIntegerSettings = std::to_array<IntegerSetting>({
     {"index_granularity", 1, 1 << 20},
     {"index_granularity_bytes", 0, INT64_MAX},
     {"min_bytes_for_wide_part", 0, INT64_MAX},
+    {"min_rows_for_full_part_storage", 0, INT32_MAX},
     {"max_partitions_per_insert", 1, INT32_MAX},
     {"listing_cache_seconds", 0, INT32_MAX},
 });

@@ -51,6 +51,60 @@ Command ReadBackup(Cursor& cursor) {
   return {.action = std::move(backup)};
 }
 
+Command ReadRestore(Cursor& cursor, Reading& reading) {
+  cursor.Expect("TABLE");
+  Command command{.table = cursor.QualifiedName()};
+  if (!cursor.Accept("AT")) cursor.FailExpecting("AT (VERSION => n) or AT (TIMESTAMP => t)");
+  Cursor at = cursor.Group();
+  if (!at.Peek().IsAnyOf("VERSION TIMESTAMP")) at.FailExpecting("VERSION or TIMESTAMP");
+  Restore restore{.unit = at.Next().Value()};
+  at.Expect("= >");
+  restore.point = ReadExpression(at, reading);
+  at.ExpectEnd();
+  command.action = std::move(restore);
+  return command;
+}
+
+Command ReadRetention(Cursor& cursor) {
+  SetRetention action;
+  if (!cursor.Sees("MODIFY SETTING")) action.database = cursor.Name();
+  cursor.Expect("MODIFY SETTING");
+  if (!cursor.Accept("history_retention =")) cursor.FailExpecting("history_retention, a database's only setting");
+  cursor.Accept("INTERVAL");
+  action.interval = cursor.Peek().text == "0" ? cursor.Next().Value() + " seconds" : cursor.String();
+  return {.action = std::move(action)};
+}
+
+/// Nothing unless a table's name follows AS, where DuckDB wants a query.
+std::optional<Command> ReadCopiedDefinition(Cursor& cursor, Reading& reading) {
+  CopyDefinition action{.or_replace = cursor.Accept("OR REPLACE")};
+  if (!cursor.Accept("TABLE")) return std::nullopt;
+  action.if_not_exists = cursor.Accept("IF NOT EXISTS");
+  Command command{.table = cursor.QualifiedName()};
+  Reading cluster;
+  AcceptCluster(cursor, cluster);
+  if (!(cursor.Accept("AS") || cursor.Accept("LIKE")) || !cursor.Peek().IsName() || cursor.Peek().IsReserved()) {
+    return std::nullopt;
+  }
+  action.source = cursor.QualifiedName();
+  if (!cursor.AtEnd() && !cursor.Sees("ENGINE")) return std::nullopt;
+  reading.Claim();
+  if (!cursor.AtEnd()) {
+    cursor.Refuse("clauses after a copied definition", "copy it as it is, and then use ALTER TABLE … MODIFY");
+  }
+  command.action = std::move(action);
+  return command;
+}
+
+Command ReadExchange(Cursor& cursor, Reading& reading) {
+  cursor.Expect("TABLES");
+  Command command{.table = cursor.QualifiedName()};
+  cursor.Expect("AND");
+  command.action = Exchange{cursor.QualifiedName()};
+  AcceptCluster(cursor, reading);
+  return command;
+}
+
 /// Nothing if the index is of a type that is DuckDB's, or another extension's.
 std::optional<Command> ReadCreateIndex(Cursor& cursor, Reading& reading) {
   const bool if_not_exists = cursor.Accept("IF NOT EXISTS");
@@ -79,6 +133,12 @@ Command ReadIndexOnTable(Cursor& cursor, Reading& reading) {
 
 std::optional<Command> ReadLoneCommand(Cursor& cursor, Reading& reading) {
   if (cursor.Accept("CREATE INDEX")) return ReadCreateIndex(cursor, reading);
+  if (cursor.Accept("CREATE")) return ReadCopiedDefinition(cursor, reading);
+  if (cursor.Accept("ALTER DATABASE")) {
+    if (!cursor.Sees("MODIFY SETTING") && !cursor.Peek(1).Is("MODIFY")) return std::nullopt;
+    reading.Claim();
+    return ReadRetention(cursor);
+  }
   if (cursor.Accept("DROP INDEX")) return ReadIndexOnTable<DropIndex>(cursor, reading);
   if (cursor.Accept("VACUUM")) {
     if (cursor.Peek().IsReserved()) return std::nullopt;
@@ -88,10 +148,18 @@ std::optional<Command> ReadLoneCommand(Cursor& cursor, Reading& reading) {
     reading.Claim();
     return command;
   }
-  if (!cursor.Peek().IsAnyOf("OPTIMIZE CHECK SYSTEM BUILD BACKUP") && !cursor.Sees("SHOW CREATE")) return std::nullopt;
+  if (!cursor.Peek().IsAnyOf("OPTIMIZE CHECK SYSTEM BUILD BACKUP RESTORE UNDROP EXCHANGE") &&
+      !cursor.Sees("SHOW CREATE"))
+    return std::nullopt;
   reading.Claim();
   if (cursor.Accept("OPTIMIZE")) return ReadOptimize(cursor, reading);
   if (cursor.Accept("BACKUP")) return ReadBackup(cursor);
+  if (cursor.Accept("RESTORE")) return ReadRestore(cursor, reading);
+  if (cursor.Accept("EXCHANGE")) return ReadExchange(cursor, reading);
+  if (cursor.Accept("UNDROP")) {
+    cursor.Expect("TABLE");
+    return Command{.table = cursor.QualifiedName(), .action = Undrop{}};
+  }
   if (cursor.Accept("SYSTEM")) return ReadSystem(cursor, reading);
   if (cursor.Accept("BUILD")) {
     cursor.Expect("INDEX");

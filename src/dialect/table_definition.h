@@ -18,7 +18,8 @@ inline constexpr std::string_view kDefinitionOption = "lamella";
 
 /// Lower-case names, each one of those below, with values that have been checked and have no quotes:
 /// index_granularity (above 0), index_granularity_bytes, min_bytes_for_wide_part, max_partitions_per_insert (above 0),
-/// listing_cache_seconds, global_point_fpp (between 0 and 1), force_codecs and ttl_only_drop_parts (0 or 1).
+/// min_rows_for_full_part_storage, listing_cache_seconds, global_point_fpp (between 0 and 1), force_codecs and
+/// ttl_only_drop_parts (0 or 1).
 using Settings = std::map<std::string, std::string>;
 
 /// The system that a definition was written for. `length('é')` is 1 in DuckDB, and 2 in the others.

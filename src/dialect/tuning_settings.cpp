@@ -83,7 +83,7 @@ constexpr std::string_view kTuningSettings =
     "min_level_for_full_part_storage min_level_for_wide_part min_marks_to_honor_max_concurrent_queries "
     "min_merge_bytes_to_use_direct_io min_partition_age_to_force_merge_seconds min_parts_to_merge_at_once "
     "min_relative_delay_to_close min_relative_delay_to_measure min_relative_delay_to_yield_leadership "
-    "min_replicated_logs_to_keep min_rows_for_compact_part min_rows_for_full_part_storage min_rows_for_wide_part "
+    "min_replicated_logs_to_keep min_rows_for_compact_part min_rows_for_wide_part "
     "min_rows_to_fsync_after_merge min_unreserved_disk_space_for_merge mutation_workload notify_newest_block_number "
     "nullable_serialization_version number_of_free_entries_in_pool_to_execute_mutation "
     "number_of_free_entries_in_pool_to_execute_optimize_entire_partition "

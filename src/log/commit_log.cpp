@@ -54,6 +54,10 @@ CancelCheck PatientCheck(const CancelCheck& check_cancel) {
       };
 }
 
+[[noreturn]] void ThrowUnknown(const std::exception& cause) {
+  throw CommitUnknown(std::string("it is unknown whether the commit took effect: ") + cause.what());
+}
+
 [[noreturn]] void ThrowTrimmed(Version version) {
   throw SnapshotExpired("snapshot expired: the log no longer reaches back to version " + std::to_string(version));
 }
@@ -212,7 +216,7 @@ void CommitLog::Publish(const LogEntry& entry, const Snapshot& parent, IoContext
     const std::optional<bool> created = create();
     may_stand = created ? *created : find_outcome();
   } catch (const std::exception& error) {
-    throw CommitUnknown(std::string("it is unknown whether the commit took effect: ") + error.what());
+    ThrowUnknown(error);
   }
   io.remote_requests += patient.remote_requests;
   if (may_stand) reader_.Remember(entry.version, bytes);
@@ -224,40 +228,96 @@ SnapshotPtr CommitLog::Commit(const Plan& plan, IoContext& io) {
   return Commit(plan, io, may_stand);
 }
 
-SnapshotPtr CommitLog::Commit(const Plan& plan, IoContext& io, bool& may_stand) {
+bool CommitLog::Resolve(const CommitAttempt& attempt, IoContext& io) {
+  try {
+    bool stands = false;
+    Publish(attempt.entry, *attempt.parent, io, stands);
+    const std::optional<bool> included = Includes(*Refresh(io), attempt.entry.version, attempt.entry.id);
+    if (!included) throw IoError("the log has moved too far on to tell");
+    return *included;
+  } catch (const CommitUnknown&) {
+    throw;
+  } catch (const std::exception& error) {
+    ThrowUnknown(error);
+  }
+}
+
+SnapshotPtr CommitLog::AwaitTurn(const Plan& plan, std::unique_lock<IoMutex>& turn, IoContext& io, bool& may_stand) {
+  using enum CommitAttempt::Outcome;
+  CommitQueue::Place place(queue_, plan);
+  try {
+    commit_mutex_.lock(io.check_cancel);
+  } catch (const std::exception& interrupt) {
+    const auto attempt = place.Leave();
+    may_stand = attempt && attempt->outcome != kLost;
+    if (!may_stand) throw;
+    if (attempt->outcome != kStands) ThrowUnknown(interrupt);
+    return attempt->planned;
+  }
+  turn = std::unique_lock(commit_mutex_, std::adopt_lock);
+  const auto attempt = place.Leave();
+  if (!attempt) return nullptr;
+  may_stand = true;
+  if (attempt->outcome == kUnknown) attempt->outcome = Resolve(*attempt, io) ? kStands : kLost;
+  may_stand = attempt->outcome == kStands;
+  return may_stand ? attempt->planned : nullptr;
+}
+
+void CommitLog::Try(CommitAttempt& attempt, IoContext& io, bool& may_stand) {
+  const Snapshot& parent = *attempt.parent;
+  LogEntry& entry = attempt.entry;
+  entry.version = parent.version + 1;
+  entry.id = HashBytes(UniqueName());
+  entry.parent_id = parent.commit_id();
+  entry.time = NowMicros();
+  entry.identity = parent.identity.empty() ? UniqueName() : parent.identity;
+  SnapshotBuilder builder(parent);
+  builder.Apply(entry);
+  attempt.planned = builder.Finish();
+  if (const std::string problem = attempt.planned->FindNameProblem(parent); !problem.empty()) {
+    throw Conflict("another transaction changed the catalog: " + problem);
+  }
+  if (!IsCheckpointDue(*attempt.planned)) entry.carried = reader_.EntriesToCarry(parent);
+  const std::function<void()> publish = [&] { Publish(entry, parent, io, may_stand); };
+  if (OnlyRemoves(entry.edit)) {
+    reserve_.Lend(publish, io);
+  } else {
+    publish();
+  }
+}
+
+SnapshotPtr CommitLog::Commit(const Plan& plan, IoContext& io, bool& may_stand, bool may_share) {
+  using enum CommitAttempt::Outcome;
   may_stand = false;
-  commit_mutex_.lock(io.check_cancel);
-  std::unique_lock turn(commit_mutex_, std::adopt_lock);
+  std::unique_lock<IoMutex> turn;
+  if (!may_share) {
+    commit_mutex_.lock(io.check_cancel);
+    turn = std::unique_lock(commit_mutex_, std::adopt_lock);
+  } else if (SnapshotPtr shared = AwaitTurn(plan, turn, io, may_stand)) {
+    return shared;
+  }
   for (uint64_t losses = 0;; ++losses) {
     io.check_cancel();
-    const SnapshotPtr parent = Refresh(io);
-    RequireFeaturesToWrite(*parent, *store_);
-    std::optional<Edit> edit = plan(*parent);
+    const auto attempt = std::make_shared<CommitAttempt>();
+    attempt->parent = Refresh(io);
+    RequireFeaturesToWrite(*attempt->parent, *store_);
+    std::optional<Edit> edit = plan(*attempt->parent);
     if (!edit) return nullptr;
-    LogEntry entry{.version = parent->version + 1,
-                   .id = HashBytes(UniqueName()),
-                   .parent_id = parent->commit_id(),
-                   .time = NowMicros(),
-                   .edit = std::move(*edit),
-                   .identity = parent->identity.empty() ? UniqueName() : parent->identity};
-    SnapshotBuilder builder(*parent);
-    builder.Apply(entry);
-    SnapshotPtr planned = builder.Finish();
-    if (const std::string problem = planned->FindNameProblem(*parent); !problem.empty()) {
-      throw Conflict("another transaction changed the catalog: " + problem);
+    attempt->entry.edit = std::move(*edit);
+    try {
+      if (may_share) queue_.TakeAlong(attempt);
+      Try(*attempt, io, may_stand);
+    } catch (...) {
+      if (!may_stand) attempt->outcome = kLost;
+      throw;
     }
-    if (!IsCheckpointDue(*planned)) entry.carried = reader_.EntriesToCarry(*parent);
-    const std::function<void()> publish = [&] { Publish(entry, *parent, io, may_stand); };
-    if (OnlyRemoves(entry.edit)) {
-      reserve_.Lend(publish, io);
-    } else {
-      publish();
-    }
+    attempt->outcome = may_stand ? kStands : kLost;
     if (may_stand) {
-      Settle(planned, turn, io);
-      return planned;
+      Settle(attempt->planned, turn, io);
+      return attempt->planned;
     }
-    std::this_thread::sleep_for(std::chrono::microseconds(entry.id % (uint64_t{100} << std::min<uint64_t>(losses, 6))));
+    const uint64_t longest_pause = uint64_t{100} << std::min<uint64_t>(losses, 6);
+    std::this_thread::sleep_for(std::chrono::microseconds(attempt->entry.id % longest_pause));
   }
 }
 

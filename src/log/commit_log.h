@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/mutex.h"
+#include "log/commit_queue.h"
 #include "log/edit.h"
 #include "log/log_reader.h"
 #include "log/space_reserve.h"
@@ -33,8 +34,7 @@ class ExpiringStore;
 /// this safe while others commit and trim.
 class CommitLog {
  public:
-  /// Gives the edit to commit on top of a snapshot, or nothing to give up. It is called again after each lost race.
-  using Plan = std::function<std::optional<Edit>(const Snapshot& latest)>;
+  using Plan = CommitPlan;
   using OnAdvance = std::function<void(const Snapshot& before, const Snapshot& after)>;
 
   /// Does no I/O. `on_advance` is called, under a lock, whenever `Current` changes.
@@ -56,10 +56,14 @@ class CommitLog {
   /// The entries after `after`, up to `last`. Throws SnapshotExpired if some were trimmed.
   std::vector<LogEntry> Between(const Snapshot& after, const Snapshot& last, IoContext& io);
   LogEntry ReadEntry(Version version, IoContext& io) { return reader_.ReadEntry(version, io); }
+  std::vector<LogEntry> ReadEntries(Version after, Version last, IoContext& io) {
+    return reader_.ReadEntries(after, last, io);
+  }
 
   /// Returns the new snapshot, or null if `plan` gave up. `may_stand` is true from just before an entry is written
   /// until it is surely lost. So however this ends, the edit's files may be removed only if that is false.
-  SnapshotPtr Commit(const Plan& plan, IoContext& io, bool& may_stand);
+  /// With `may_share`, commits that wait together can get one entry, and `plan` can run on another of their threads.
+  SnapshotPtr Commit(const Plan& plan, IoContext& io, bool& may_stand, bool may_share = false);
   /// For an edit that brings in no file.
   SnapshotPtr Commit(const Plan& plan, IoContext& io);
   /// On return the snapshot has a sound checkpoint.
@@ -74,6 +78,12 @@ class CommitLog {
   /// Needs `mutex_`.
   void Advance(SnapshotPtr snapshot);
   [[noreturn]] void ThrowReplaced() const;
+  /// Takes the `turn`, unless another commit takes this one along meanwhile. It then returns the new snapshot.
+  SnapshotPtr AwaitTurn(const Plan& plan, std::unique_lock<IoMutex>& turn, IoContext& io, bool& may_stand);
+  /// Whether an entry stands whose writer gave up on it. Throws CommitUnknown.
+  bool Resolve(const CommitAttempt& attempt, IoContext& io);
+  /// Completes the attempt's entry, and writes it.
+  void Try(CommitAttempt& attempt, IoContext& io, bool& may_stand);
   /// Leaves `may_stand` false if another commit took the number.
   void Publish(const LogEntry& entry, const Snapshot& parent, IoContext& io, bool& may_stand);
   /// Makes an entry again after a failure, so that the number is durably taken, by it or another. False if that fails
@@ -91,6 +101,7 @@ class CommitLog {
   SpaceReserve reserve_;
   /// Makes this process's writers queue rather than race.
   IoMutex commit_mutex_;
+  CommitQueue queue_;
   mutable Mutex mutex_;
   SnapshotPtr current_ = std::make_shared<const Snapshot>();
   SnapshotPtr last_past_;

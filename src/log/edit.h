@@ -54,7 +54,7 @@ struct TokenEdit {
   std::optional<UsedToken> token;
 };
 
-/// The changes apply in the order of the fields.
+/// The changes apply in the order of the fields, except that `restored` comes first.
 struct TableEdit {
   TableId id = 0;
   /// Creates the table if it is new.
@@ -75,6 +75,19 @@ struct TableEdit {
   /// By path. One that has gone with its last part is no error.
   std::vector<std::string> removed_runs;
   std::vector<std::shared_ptr<const PointRun>> added_runs;
+
+  /// An earlier state of the table, which takes the place of the present one, if there is any.
+  std::shared_ptr<const Table> restored;
+};
+
+/// What a commit did, for people.
+struct CommitSummary {
+  /// The kinds of statement, such as INSERT, each once.
+  std::vector<std::string> statements;
+  uint64_t rows_added = 0;
+  uint64_t rows_removed = 0;
+
+  void Add(const CommitSummary& other);
 };
 
 /// Clean-up is about to remove files of these writes, so any that has not committed no longer can.
@@ -94,6 +107,10 @@ struct Edit {
   std::optional<Fence> fence;
   /// New values for `Snapshot::counters`.
   std::map<std::string, uint64_t> counters;
+  /// Unset for upkeep that changes no query's result, and in format 1.
+  std::optional<CommitSummary> summary;
+  /// A new value for `Snapshot::history_retention`.
+  std::optional<int64_t> history_retention;
 };
 
 struct LogEntry {
@@ -113,6 +130,10 @@ struct LogEntry {
 
 /// The paths of the files that the edit brings in.
 std::vector<std::string> FilesOf(const Edit& edit);
+
+/// Adds `other` to `edit` if the result does what either does after the other. Both are for `parent`. That holds if
+/// they leave the catalog alone, and change different tables or only add rows.
+bool Combine(Edit& edit, const Edit& other, const Snapshot& parent);
 
 int64_t NowMicros();
 

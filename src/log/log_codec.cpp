@@ -167,7 +167,7 @@ LogEntry DecodeEntry(std::string_view bytes, const std::string& file, const std:
 uint64_t IdOfEntry(std::string_view head) { return LoadUnaligned<uint64_t>(head.data() + kEnvelopeHeadBytes); }
 
 std::string EncodeCheckpoint(const Snapshot& snapshot) {
-  Checkpoint checkpoint{Lineage(snapshot), snapshot.version, {}, {}, snapshot.counters};
+  Checkpoint checkpoint{Lineage(snapshot), snapshot.version, {}, {}, snapshot.counters, snapshot.history_retention};
   for (const auto& table : snapshot.tables) checkpoint.tables.push_back(table);
   for (const auto& object : snapshot.objects) checkpoint.objects.push_back(object);
   return EncodeRecord(kCheckpointMagic, checkpoint);
@@ -179,6 +179,7 @@ Snapshot DecodeCheckpoint(std::string_view bytes, const std::string& file, const
   static_cast<Lineage&>(snapshot) = checkpoint;
   snapshot.version = checkpoint.version;
   snapshot.counters = checkpoint.counters;
+  snapshot.history_retention = checkpoint.history_retention;
   for (const auto& table : checkpoint.tables) snapshot.PutTable(table);
   for (const auto& object : checkpoint.objects) snapshot.objects.Put(object);
   return snapshot;

@@ -31,6 +31,7 @@ struct Checkpoint : Lineage {
   std::vector<std::shared_ptr<const Table>> tables;
   std::vector<std::shared_ptr<const CatalogObject>> objects;
   SharedMap<std::string, uint64_t> counters;
+  int64_t history_retention = 0;
 };
 
 std::string EncodeCheckpoint(const Snapshot& snapshot);

@@ -28,7 +28,8 @@ auto Of(Is<IndexSpec> auto& r) {
 
 auto Of(Is<TableSettings> auto& r) {
   return std::tie(r.index_granularity, r.index_granularity_bytes, r.min_bytes_for_wide_part, r.global_point_fpp,
-                  r.max_partitions_per_insert, r.ttl_only_drop_parts, r.listing_cache_seconds);
+                  r.max_partitions_per_insert, r.ttl_only_drop_parts, r.listing_cache_seconds,
+                  r.min_rows_for_full_part_storage);
 }
 
 auto Of(Is<TableSchema> auto& r) {
@@ -49,7 +50,9 @@ auto Of(Is<PointRun> auto& r) {
                   r.place_bits, r.knot_pages, r.knots, r.members);
 }
 
-auto Of(Is<PartFile> auto& r) { return std::tie(r.kind, r.id, r.bytes, r.checksum, r.name, r.descriptor); }
+auto Of(Is<PartFile> auto& r) {
+  return std::tie(r.kind, r.id, r.bytes, r.checksum, r.name, r.descriptor, r.pack_offset);
+}
 auto Of(Is<ColumnExtent> auto& r) { return std::tie(r.column, r.min, r.max, r.has_nulls); }
 auto Of(Is<Tablet> auto& r) { return std::tie(r.partition, r.bucket); }
 
@@ -59,12 +62,12 @@ auto Of(Is<LakeOrigin> auto& r) {
 
 auto Of(Is<PartInfo> auto& r) {
   return std::tie(r.folder, r.name, r.tablet, r.rows, r.granules, r.bytes, r.layout, r.files, r.extents,
-                  r.zorder_scaling, r.origin);
+                  r.zorder_scaling, r.origin, r.pack_bytes, r.shared_pack);
 }
 
 auto Of(Is<CatalogObject> auto& r) { return std::tie(r.kind, r.schema_name, r.name, r.sql, r.notes); }
 auto Of(Is<Attachment> auto& r) { return std::tie(r.path, r.file_bytes, r.inline_bytes); }
-auto Of(Is<UsedToken> auto& r) { return std::tie(r.commit, r.partitions, r.dropped_partitions); }
+auto Of(Is<UsedToken> auto& r) { return std::tie(r.commit, r.partitions, r.dropped_partitions, r.expires); }
 auto Of(Is<Features> auto& r) { return std::tie(r.to_read, r.to_write); }
 
 auto Of(Is<TablePart> auto& r) {
@@ -78,7 +81,7 @@ auto Of(Is<Table> auto& r) {
 
 auto Of(Is<Checkpoint> auto& r) {
   return std::tie(r.version, r.tables, r.objects, r.commit_ids, r.fenced_at, r.cleaned_time, r.changed_at,
-                  r.cleaned_through, r.identity, r.counters);
+                  r.cleaned_through, r.identity, r.counters, r.history_retention);
 }
 
 auto Of(Is<TableDefinition> auto& r) { return std::tie(r.schema_name, r.name, r.schema, r.exclusive); }
@@ -87,15 +90,17 @@ auto Of(Is<IndexEdit> auto& r) { return std::tie(r.part, r.file); }
 auto Of(Is<MergeEdit> auto& r) { return std::tie(r.sources, r.result, r.row_map); }
 auto Of(Is<DroppedRows> auto& r) { return std::tie(r.part, r.rows); }
 auto Of(Is<TokenEdit> auto& r) { return std::tie(r.name, r.token); }
+auto Of(Is<CommitSummary> auto& r) { return std::tie(r.statements, r.rows_added, r.rows_removed); }
 auto Of(Is<Fence> auto& r) { return std::tie(r.previous, r.writes, r.horizon); }
 
 auto Of(Is<TableEdit> auto& r) {
   return std::tie(r.id, r.definition, r.deletes, r.indexes, r.removed, r.merges, r.added, r.tokens, r.dropped_rows,
-                  r.unmatched_parts, r.removed_runs, r.added_runs);
+                  r.unmatched_parts, r.removed_runs, r.added_runs, r.restored);
 }
 
 auto Of(Is<Edit> auto& r) {
-  return std::tie(r.dropped_objects, r.put_objects, r.dropped_tables, r.tables, r.fence, r.counters);
+  return std::tie(r.dropped_objects, r.put_objects, r.dropped_tables, r.tables, r.fence, r.counters, r.summary,
+                  r.history_retention);
 }
 
 /// The id and the features go before these.

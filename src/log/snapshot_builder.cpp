@@ -51,6 +51,13 @@ SnapshotBuilder::OpenTable& SnapshotBuilder::Open(const TableEdit& edit) {
 }
 
 void SnapshotBuilder::Apply(const TableEdit& edit, Version version) {
+  if (edit.restored) {
+    if (edit.restored->id != edit.id) throw DamagedData("it restores another table");
+    auto restored = std::make_shared<Table>(*edit.restored);
+    restored->defined_at = restored->validated_at = restored->appended_at = version;
+    snapshot_.PutTable(std::move(restored));
+    open_.erase(edit.id);
+  }
   OpenTable& open = Open(edit);
   Table& table = open.table;
   if (edit.definition) {
@@ -114,6 +121,7 @@ void SnapshotBuilder::Apply(const LogEntry& entry) {
   for (const auto& object : edit.dropped_objects) snapshot_.objects.Erase(KeyOf(*object));
   for (const auto& object : edit.put_objects) snapshot_.objects.Put(object);
   for (const auto& [name, value] : edit.counters) snapshot_.counters.Put(name, value);
+  snapshot_.history_retention = edit.history_retention.value_or(snapshot_.history_retention);
   for (const TableId id : edit.dropped_tables) {
     snapshot_.EraseTable(id);
     open_.erase(id);
@@ -133,7 +141,7 @@ void SnapshotBuilder::ExtendLineage(const LogEntry& entry) {
   const std::optional<Fence>& fence = entry.edit.fence;
   (fence ? snapshot_.fenced_at : snapshot_.changed_at) = entry.version;
   if (fence || entry.version == 1) {
-    snapshot_.cleaned_through = fence ? fence->horizon : 1;
+    snapshot_.cleaned_through = std::max(snapshot_.cleaned_through, fence ? fence->horizon : 1);
     snapshot_.cleaned_time = entry.time;
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file_checksum.h"
+#include "part/pack.h"
 
 namespace lamella {
 namespace {
@@ -33,11 +34,13 @@ std::optional<std::string> CheckFile(Store& store, const std::string& path, uint
 }
 
 std::vector<FileProblem> CheckPart(Store& store, const PartInfo& info, IoContext& io) {
+  const std::shared_ptr<Store> files = WithPackedFiles({std::shared_ptr<Store>(), &store}, info);
   std::vector<FileProblem> problems;
   for (const PartFile& file : info.files) {
     const std::string path = info.PathOf(file);
-    if (const auto problem = CheckFile(store, path, file.bytes, file.checksum, io)) {
-      problems.push_back({store.Locate(path), file.kind, *problem});
+    if (std::ranges::count(problems, files->Locate(path), &FileProblem::path) > 0) continue;
+    if (const auto problem = CheckFile(*files, path, file.bytes, file.checksum, io)) {
+      problems.push_back({files->Locate(path), file.kind, *problem});
     }
   }
   return problems;

@@ -8,30 +8,45 @@ namespace lamella {
 
 class NewFiles::Writer final : public FileWriter {
  public:
-  Writer(std::unique_ptr<FileWriter> file, Measures& measures) : file_(std::move(file)), measures_(measures) {}
+  Writer(NewFiles& owner, const std::string& path, File& file) : owner_(owner), path_(path), file_(file) {
+    if (!owner_.is_holding()) Open();
+  }
 
-  void ExpectAbout(uint64_t bytes) override { file_->ExpectAbout(bytes); }
+  void ExpectAbout(uint64_t bytes) override {
+    if (stored_) stored_->ExpectAbout(bytes);
+  }
 
   void Append(std::string_view bytes) override {
-    file_->Append(bytes);
+    if (!stored_ && (owner_.room_ -= std::ssize(bytes)) < 0) Open();
+    stored_ ? stored_->Append(bytes) : void(file_.held.append(bytes));
     checksum_.Add(bytes);
-    measures_.bytes += bytes.size();
+    file_.bytes += bytes.size();
   }
 
   void Finish() override {
-    file_->Finish();
-    measures_.checksum = checksum_.value();
+    if (stored_) stored_->Finish();
+    file_.checksum = checksum_.value();
   }
 
  private:
-  std::unique_ptr<FileWriter> file_;
-  Measures& measures_;
+  void Open() {
+    file_.is_in_store = true;
+    stored_ = owner_.ForwardingStore::Create(path_, file_.use);
+    if (!file_.held.empty()) stored_->Append(std::exchange(file_.held, {}));
+  }
+
+  NewFiles& owner_;
+  const std::string& path_;
+  File& file_;
+  std::unique_ptr<FileWriter> stored_;
   FileChecksum checksum_;
 };
 
 NewFiles::~NewFiles() {
   try {
-    for (const auto& [path, measures] : files_) Remove(path);
+    for (const auto& [path, file] : files_) {
+      if (file.is_in_store) Remove(path);
+    }
   } catch (const std::exception&) {
     return;  // Clean-up removes what stays.
   }
@@ -39,15 +54,30 @@ NewFiles::~NewFiles() {
 
 std::unique_ptr<FileWriter> NewFiles::Create(const std::string& path, FileClass use) {
   std::unique_lock lock(mutex_);
-  Measures& measures = files_[path];
+  auto& [own_path, file] = *files_.try_emplace(path, File{.use = use}).first;
   lock.unlock();
-  return std::make_unique<Writer>(ForwardingStore::Create(path, use), measures);
+  return std::make_unique<Writer>(*this, own_path, file);
+}
+
+void NewFiles::WriteHeld() {
+  for (auto& [path, file] : files_) {
+    if (std::exchange(file.is_in_store, true)) continue;
+    const auto stored = ForwardingStore::Create(path, file.use);
+    stored->Append(file.held);
+    stored->Finish();
+  }
 }
 
 void NewFiles::Describe(const std::string& path, PartFile& file) const {
-  const Measures& measures = files_.at(path);
-  file.bytes = measures.bytes;
-  file.checksum = measures.checksum;
+  const File& made = files_.at(path);
+  file.bytes = made.bytes;
+  file.checksum = made.checksum;
+}
+
+void WriteWholeFile(Store& store, const std::string& path, std::string_view bytes) {
+  const auto file = store.Create(path, FileClass::kIndex);
+  file->Append(bytes);
+  file->Finish();
 }
 
 }  // namespace lamella

@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "index/secondary_index.h"
 #include "part/held_part.h"
+#include "part/pack.h"
 #include "part/part_contents.h"
 #include "part/stored_block.h"
 #include "part/tree/path_block.h"
@@ -25,7 +26,7 @@ std::shared_ptr<const T> PieceOf(std::shared_ptr<const OpenedPart> opened, const
 }  // namespace
 
 Part::Part(std::shared_ptr<Store> store, PartInfo info)
-    : info_(std::move(info)), contents_(std::make_shared<PartContents>(std::move(store))) {
+    : info_(std::move(info)), contents_(std::make_shared<PartContents>(WithPackedFiles(std::move(store), info_))) {
   OpenIndexes(nullptr);
 }
 

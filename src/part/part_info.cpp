@@ -25,6 +25,10 @@ std::string PartInfo::PathOf(const PartFile& file) const {
   return path.append(NameOf(file.kind));
 }
 
+std::string PartInfo::PathOfPack() const {
+  return PrefixOf(folder) + (shared_pack.empty() ? name : shared_pack) + ".pack";
+}
+
 const PartFile* PartInfo::FindIndex(IndexId id) const {
   // Index files come last, and a wide part has many others.
   const auto found = std::find_if(files.rbegin(), files.rend(),

@@ -44,6 +44,8 @@ struct PartFile {
   uint64_t checksum = 0;
   /// Of an index.
   IndexDescriptor descriptor;
+  /// Set if the file lies in the part's pack.
+  std::optional<uint64_t> pack_offset;
 
   bool is_index() const { return kind == FileKind::kIndex || kind == FileKind::kGlobalPoint; }
   bool operator==(const PartFile&) const = default;
@@ -85,13 +87,18 @@ struct PartInfo {
   /// How key values were mapped onto the Z-order curve, as `ZOrderScaling::Serialize` gives it.
   std::string zorder_scaling;
   std::optional<LakeOrigin> origin;
+  /// The size of the pack, which is the one file that a small part's files lie in. Zero if there is none.
+  uint64_t pack_bytes = 0;
+  /// Set if the pack holds other parts too. It takes the place of the part's name in the pack's path.
+  std::string shared_pack;
   /// The meta file of a lake's part that a query has found, and that is not in the log. It has no indexes.
   std::string unsaved_meta;
 
   bool is_unsaved() const { return !unsaved_meta.empty(); }
 
-  /// The file's path in the store.
+  /// The file's path in the store. That of a packed file is known only to `Part::store`.
   std::string PathOf(const PartFile& file) const;
+  std::string PathOfPack() const;
   /// Null if the part lacks it.
   const PartFile* FindIndex(IndexId id) const;
   const ColumnExtent* FindExtent(ColumnId column) const;

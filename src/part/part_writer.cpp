@@ -1,6 +1,7 @@
 #include "part/part_writer.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <utility>
 
@@ -23,6 +24,7 @@ namespace {
 constexpr size_t kBatchBlocks = 16384;
 constexpr uint64_t kWideOnDiskBytes = uint64_t{10} << 20;
 constexpr size_t kParallelUploads = 4;
+constexpr uint64_t kBytesWorthAThread = uint64_t{256} << 10;
 
 PartFile PartFileOfIndex(const IndexSpec& index, std::string name) {
   return {.kind = index.type == IndexType::kGlobalPoint ? FileKind::kGlobalPoint : FileKind::kIndex,
@@ -95,18 +97,12 @@ struct IndexSink {
   std::unique_ptr<IndexBuilder> builder;
 };
 
-void WriteWholeFile(Store& store, const std::string& path, std::string_view bytes) {
-  const auto file = store.Create(path, FileClass::kIndex);
-  file->Append(bytes);
-  file->Finish();
-}
-
 }  // namespace
 
 class PartWriter::State {
  public:
   State(Store& store, PartSpec spec, IoContext& io)
-      : spec_(std::move(spec)), limits_(spec_), io_(io), files_(store), primary_(spec_.primary_key) {
+      : spec_(std::move(spec)), limits_(spec_), io_(io), store_(store), files_(store), primary_(spec_.primary_key) {
     if (spec_.columns.empty() || spec_.granule_rows == 0) throw BadInput("a part needs columns and a granule size");
     info_ = {
         .folder = spec_.folder, .name = spec_.name, .tablet = spec_.tablet, .zorder_scaling = spec_.zorder_scaling};
@@ -149,7 +145,7 @@ class PartWriter::State {
     }
   }
 
-  PartInfo Finish() {
+  PartDraft Draft() {
     if (rows() == 0) throw BadInput("a part needs at least one row");
     if (granule_rows_ > 0) EndGranule();
     if (batch_granules_ > 0) WriteBatch(rows());
@@ -164,18 +160,25 @@ class PartWriter::State {
     for (BlockFile& file : data_files_) tasks.emplace_back([&] { file.Finish(); });
     tasks.emplace_back([&] { WriteMetadata(); });
     const size_t threads = std::max(limits_.threads, files_.is_remote() ? kParallelUploads : 1);
-    ParallelFor(files_.is_remote() ? Executor::kIo : Executor::kWork, tasks.size(), threads,
+    ParallelFor(files_.is_remote() ? Executor::kIo : Executor::kWork, tasks.size(), files_.is_holding() ? 1 : threads,
                 [&](size_t task) { tasks[task](); });
+    if (!files_.is_holding()) files_.WriteHeld();
 
+    std::string packed;
     info_.files.push_back({.kind = FileKind::kMeta});
     for (const IndexSink& index : indexes_) info_.files.push_back(index.file);
     for (PartFile& file : info_.files) {
       files_.Describe(info_.PathOf(file), file);
       if (!file.is_index()) info_.bytes += file.bytes;
+      if (!files_.is_holding()) continue;
+      file.pack_offset = packed.size();
+      packed += files_.HeldBytes(info_.PathOf(file));
     }
     files_.Keep();
-    return std::move(info_);
+    return {std::move(info_), std::move(packed)};
   }
+
+  Store& store() { return store_; }
 
  private:
   const ColumnSink* FindSink(ColumnId id) const {
@@ -230,6 +233,7 @@ class PartWriter::State {
     const bool wide =
         part_bytes >= wide_from && FileBufferBytes(files_, columns_.size(), part_bytes) <= limits_.file_bytes;
     info_.layout = wide ? Layout::kWide : Layout::kCompact;
+    if (!wide && part_rows < spec_.min_rows_for_full_part_storage) files_.Hold(kMostPackedBytes);
     for (const ColumnSink& column : std::span(columns_).first(wide ? columns_.size() : 1)) {
       info_.files.push_back({.kind = FileKind::kData, .id = wide ? column.meta.id : 0});
       data_files_.emplace_back(files_, info_.PathOf(info_.files.back()), part_bytes);
@@ -263,7 +267,8 @@ class PartWriter::State {
     std::vector<ColumnSink*> order;
     for (ColumnSink& column : columns_) order.push_back(&column);
     std::ranges::sort(order, std::greater(), [](const ColumnSink* column) { return column->meta.value_bytes; });
-    ParallelFor(indexes_.size() + order.size(), limits_.threads, [&](size_t task) {
+    const size_t threads = batch_bytes_ < kBytesWorthAThread ? 1 : limits_.threads;
+    ParallelFor(indexes_.size() + order.size(), threads, [&](size_t task) {
       if (task >= indexes_.size()) {
         order[task - indexes_.size()]->Encode(batch_granules_, part_rows);
         return;
@@ -299,6 +304,7 @@ class PartWriter::State {
   const PartSpec spec_;
   const WriterLimits limits_;
   IoContext& io_;
+  Store& store_;
   /// Outlives the members that write to it.
   NewFiles files_;
   PartInfo info_;
@@ -323,7 +329,13 @@ PartWriter::~PartWriter() = default;
 
 void PartWriter::Append(std::span<const Column> columns, Rows rows) { state_->Append(columns, rows); }
 uint64_t PartWriter::rows() const { return state_->rows(); }
-PartInfo PartWriter::Finish() { return state_->Finish(); }
+PartDraft PartWriter::Draft() { return state_->Draft(); }
+
+PartInfo PartWriter::Finish() {
+  PartDraft draft = Draft();
+  if (!draft.packed.empty()) WritePack(state_->store(), std::array{&draft});
+  return std::move(draft.info);
+}
 
 PartFile BuildIndexFile(const Part& part, const IndexSpec& index, double global_point_fpp, const std::string& name,
                         const std::function<void(uint32_t, Column&)>& read, IoContext& io) {

@@ -12,7 +12,7 @@
 #include "encoding/encoder.h"
 #include "index/index_spec.h"
 #include "nested/shape.h"
-#include "part/part_info.h"
+#include "part/pack.h"
 #include "store/store.h"
 
 namespace lamella {
@@ -46,6 +46,8 @@ struct PartSpec {
   uint64_t granule_bytes = uint64_t{10} << 20;
   /// Of the values before encoding. Unset: 10 MiB on a disk, and never on a remote store.
   std::optional<uint64_t> min_bytes_for_wide_part;
+  /// A part that is not wide, and has fewer rows, may go into a pack.
+  uint32_t min_rows_for_full_part_storage = 0;
   /// The tablet's false-positive budget.
   double global_point_fpp = 0.0001;
   /// About how many rows will come, and no fewer. It guides the layout and the encodings.
@@ -78,6 +80,8 @@ class PartWriter {
 
   /// Needs at least one row. On return every file is durable.
   PartInfo Finish();
+  /// The same, but a small part is left for the caller to write with `WritePack`.
+  PartDraft Draft();
 
  private:
   class State;

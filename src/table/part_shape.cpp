@@ -49,6 +49,7 @@ PartSpec SpecOfPart(const Table& table, const ColumnSlots& slots) {
                 .granule_rows = schema.settings.index_granularity,
                 .granule_bytes = schema.settings.index_granularity_bytes,
                 .min_bytes_for_wide_part = schema.settings.min_bytes_for_wide_part,
+                .min_rows_for_full_part_storage = schema.settings.min_rows_for_full_part_storage,
                 .global_point_fpp = schema.settings.global_point_fpp};
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     spec.columns.push_back({slots[slot].id, slots[slot].kind, slots[slot].codec, StoredShape(schema, slots[slot])});

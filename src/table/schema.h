@@ -62,6 +62,8 @@ struct TableSettings {
   uint64_t index_granularity_bytes = uint64_t{10} << 20;
   /// Unset: 10 MiB on a disk, and never on a remote store.
   std::optional<uint64_t> min_bytes_for_wide_part;
+  /// A part with fewer rows may go into a pack.
+  uint32_t min_rows_for_full_part_storage = 8192;
   double global_point_fpp = 0.0001;
   uint32_t max_partitions_per_insert = 10000;
   /// Expired rows go only when their whole part has expired.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 
 #include "index/zorder.h"
@@ -138,6 +139,14 @@ std::vector<NullableScalar> CanonicalPartition(const TableSchema& schema, std::v
     }
   }
   return values;
+}
+
+bool HaveSameRowLayout(const TableSchema& one, const TableSchema& other) {
+  const auto layout_of = [](const TableSchema& schema) {
+    return std::tie(schema.sort_key, schema.primary_key_size, schema.zorder, schema.partition_key, schema.bucket_key,
+                    schema.buckets, schema.replacing);
+  };
+  return layout_of(one) == layout_of(other);
 }
 
 }  // namespace lamella

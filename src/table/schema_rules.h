@@ -21,4 +21,7 @@ void ValidateSchema(const TableSchema& schema);
 /// The values as a tablet holds them. Throws BadInput unless there is one for each column of the partition key.
 std::vector<NullableScalar> CanonicalPartition(const TableSchema& schema, std::vector<NullableScalar> values);
 
+/// Whether the two agree on where a row lies, and on which rows are versions of each other.
+bool HaveSameRowLayout(const TableSchema& one, const TableSchema& other);
+
 }  // namespace lamella

@@ -57,7 +57,7 @@ struct Lineage {
   /// The last commit that was a clean-up's fence, and the last that was not.
   Version fenced_at = 0;
   Version changed_at = 0;
-  /// The last clean-up removed what the commits up to this one had replaced.
+  /// Clean-up has removed what the commits up to this one had replaced. So no earlier version can be read.
   Version cleaned_through = 0;
   /// When it ran, by its writer's clock, in microseconds since 1970.
   int64_t cleaned_time = 0;
@@ -72,6 +72,8 @@ struct Snapshot : Lineage {
   CatalogSet<std::string, CatalogObject> objects;
   /// How many values of each sequence are spoken for.
   SharedMap<std::string, uint64_t> counters;
+  /// For how many microseconds clean-up keeps every version, whatever its process's grace period.
+  int64_t history_retention = 0;
 
   uint64_t commit_id() const { return commit_ids.empty() ? 0 : commit_ids.back(); }
   /// False if this snapshot is surely neither `earlier` nor a later one of the same database.

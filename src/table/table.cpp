@@ -45,8 +45,16 @@ std::vector<TableFile> FilesOf(const TablePart& part) {
   const PartInfo& info = part.part->info();
   std::vector<TableFile> files;
   files.reserve(info.files.size() + 1);
+  uint64_t packed_bytes = 0;
   for (const PartFile& file : info.files) {
-    files.push_back({info.name, info.PathOf(file), std::string(NameOf(file.kind)), file.bytes});
+    if (file.pack_offset) {
+      packed_bytes += file.bytes;
+    } else {
+      files.push_back({info.name, info.PathOf(file), std::string(NameOf(file.kind)), file.bytes});
+    }
+  }
+  if (info.pack_bytes > 0) {
+    files.push_back({info.name, info.PathOfPack(), "pack", info.shared_pack.empty() ? info.pack_bytes : packed_bytes});
   }
   if (part.deletes) {
     for (const Attachment& layer : part.deletes->layers()) {

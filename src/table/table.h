@@ -57,6 +57,8 @@ struct UsedToken {
   std::vector<Partition> partitions;
   /// Where it put rows that were dropped since. Running it again puts back only these.
   std::vector<Partition> dropped_partitions;
+  /// When clean-up may forget it, in microseconds since 1970. Unset for never.
+  std::optional<int64_t> expires;
 
   void AddPartition(const Partition& partition);
   bool operator==(const UsedToken&) const = default;
@@ -118,6 +120,7 @@ struct TableFile {
   /// Relative to the store.
   std::string path;
   std::string kind;
+  /// Of a pack that parts share, only this part's.
   uint64_t bytes = 0;
 };
 

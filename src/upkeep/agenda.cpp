@@ -145,10 +145,14 @@ Agenda::Item Agenda::Followed::ItemOf(const std::set<Tablet>& wanted) const {
   return item;
 }
 
-Agenda::Item Agenda::Take(TableId table) {
+Agenda::Item Agenda::Pending(TableId table) const {
   if (!pending_tables_.contains(table)) return {};
   const Followed& followed = followed_.at(table);
-  Item item = followed.ItemOf(followed.pending);
+  return followed.ItemOf(followed.pending);
+}
+
+Agenda::Item Agenda::Take(TableId table) {
+  Item item = Pending(table);
   Skip(table);
   return item;
 }

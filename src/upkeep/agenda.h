@@ -43,7 +43,9 @@ class Agenda {
   void Tick(int64_t now);
 
   const std::set<TableId>& pending_tables() const { return pending_tables_; }
-  /// The table's pending tablets, which then no longer are.
+  /// The table's pending tablets.
+  Item Pending(TableId table) const;
+  /// The same, and they then no longer are.
   Item Take(TableId table);
   /// The same without looking at them.
   void Skip(TableId table);

@@ -21,6 +21,7 @@ namespace {
 using JobKind = UpkeepJob::Kind;
 
 constexpr std::chrono::seconds kTick(1);
+constexpr std::chrono::seconds kSlowingIsReportedFor(5);
 /// Committing a merge takes a pass over all parts of its table. With more than this, that outweighs the merge of a few
 /// small inserts. So a tablet waits for the next tick, and gathers more of them, unless it is nearly crowded.
 constexpr size_t kPartsOfLargeTable = 1000;
@@ -107,6 +108,9 @@ std::unique_lock<Mutex> Background::Lock() {
   std::unique_lock lock(mutex_);
   if (std::exchange(generation_, ProcessGeneration()) != ProcessGeneration()) {
     thread_.reset();
+    assistant_.reset();
+    is_assisting_ = false;
+    assisting_on_.reset();
     busy_ = false;
     working_on_.reset();
     running_.clear();
@@ -126,10 +130,12 @@ void Background::StartThread() {
 
 void Background::Close() {
   std::optional<Task> ending;
+  std::optional<Task> assistant;
   const auto lock = Lock();
   closing_ = true;
   Wake();
   ending.swap(thread_);
+  assistant.swap(assistant_);
 }
 
 bool Background::IsStopped(TableId table) const { return all_stopped_ != exceptions_.contains(table); }
@@ -140,10 +146,10 @@ void Background::Wake() {
 }
 
 void Background::AwaitOff(std::optional<TableId> table, std::unique_lock<Mutex>& lock) {
-  const auto is_off = [&] { return !working_on_ || (table && table != working_on_); };
-  if (is_off()) return;
-  abandon_job_ = true;
-  changed_.Wait(lock, is_off);
+  const auto is_off = [&](std::optional<TableId> current) { return !current || (table && table != current); };
+  if (!is_off(working_on_)) abandon_job_ = true;
+  if (!is_off(assisting_on_)) abandon_assisting_ = true;
+  changed_.Wait(lock, [&] { return is_off(working_on_) && is_off(assisting_on_); });
 }
 
 void Background::Stop(std::optional<TableId> table) {
@@ -197,7 +203,7 @@ void Background::Wait(const CancelCheck& check_cancel) {
   next_tick_ = {};
   StartThread();
   Wake();
-  changed_.Wait(lock, check_cancel, [&] { return closing_ || (!pending_ && !busy_); });
+  changed_.Wait(lock, check_cancel, [&] { return closing_ || (!pending_ && !busy_ && !is_assisting_); });
 }
 
 void Background::Run() {
@@ -436,33 +442,6 @@ bool Background::TryMerge(const Table& table, std::span<const TablePart> sources
   return true;
 }
 
-void Background::RelieveCrowding(TableId table, Version before, const CancelCheck& check_cancel) {
-  // The tablets that were crowded before the commit, and in which the last round merged something.
-  std::optional<std::set<Tablet>> overdue;
-  while (!overdue || !overdue->empty()) {
-    const auto snapshot = database_.LastSeen();
-    auto lock = Lock();
-    agenda_.Follow(snapshot);
-    const Agenda::Item crowded = agenda_.Crowded(table);
-    lock.unlock();
-    std::set<Tablet> merged;
-    for (const TabletParts& tablet : crowded.tablets) {
-      const Tablet& id = tablet.front().part->info().tablet;
-      const size_t newer = std::ranges::count_if(tablet, [&](const TablePart& part) { return part.commit > before; });
-      if (overdue ? !overdue->contains(id) : MergeableParts(tablet) <= kCrowdedTablet + newer) continue;
-      const std::set<std::string> busy = BusyParts();
-      // What another thread is merging is as good as one part.
-      const size_t taken =
-          std::ranges::count_if(tablet, [&](const TablePart& part) { return busy.contains(part.name()); });
-      if (MergeableParts(tablet) <= kCrowdedTablet + taken) continue;
-      Attempt({JobKind::kMerge, table}, check_cancel, [&](const CancelCheck& check) {
-        if (TryMerge(*crowded.table, ChooseMerge(*crowded.table->schema, tablet, busy, true), check)) merged.insert(id);
-      });
-    }
-    overdue = std::move(merged);
-  }
-}
-
 void Background::AfterCommit(const Snapshot& before, std::span<const TableId> written,
                              const CancelCheck& check_cancel) {
   // The thread's own commits need no second look.
@@ -478,6 +457,7 @@ void Background::AfterCommit(const Snapshot& before, std::span<const TableId> wr
         if (!IsStopped(table)) tended.push_back(table);
       }
       StartThread();
+      AssistIfBehind();
     }
     const bool overdue = IsCleanUpDue(before, 2 * database_.options().grace_period);
     for (const TableId id : tended) {
@@ -537,6 +517,11 @@ std::vector<UpkeepStatus> Background::Report() {
     by_job[job].state = UpkeepStatus::State::kRunning;
     if (!by_job[job].started) by_job[job].started = started;
   }
+  std::erase_if(slowed_at_, [&](const auto& slowed) {
+    return std::chrono::steady_clock::now() - slowed.second > kSlowingIsReportedFor ||
+           !snapshot->FindTable(slowed.first);
+  });
+  for (const auto& [table, time] : slowed_at_) by_job[{JobKind::kMerge, table}].state = UpkeepStatus::State::kBehind;
   std::vector<UpkeepStatus> report;
   for (auto& [job, status] : by_job) {
     status.job = job;

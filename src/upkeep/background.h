@@ -31,6 +31,8 @@ struct UpkeepStatus {
     kPaused,      ///< of `Background::Pause`;
     kNotWritten,  ///< this process has not written to the table;
     kDisabled,    ///< the handle is read-only, or has no background.
+    /// Merges have not kept up of late, so writers were slowed.
+    kBehind,
     /// Merges leave a damaged part out.
     kDamaged,
     /// Nothing is due. It is listed for its last failure.
@@ -99,7 +101,14 @@ class Background {
   std::shared_ptr<const void> Announce(const UpkeepJob& job);
   void Expire(TableId table, const CancelCheck& check_cancel);
   void CleanUp(const CancelCheck& check_cancel);
+  // In crowding.cpp.
+  /// Needs the mutex. While a job takes long, it has a second thread do the small merges that are due.
+  void AssistIfBehind();
+  void Assist();
+  void NoteSlowed(TableId table);
+  /// Has a writer merge the tablets that were crowded `before` its commit, and wait if they stay far too full.
   void RelieveCrowding(TableId table, Version before, const CancelCheck& check_cancel);
+
   /// The parts that are being merged, or are damaged.
   std::set<std::string> BusyParts();
   std::set<UpkeepJob> DueJobs(const Snapshot& snapshot);
@@ -118,6 +127,7 @@ class Background {
   const bool enabled_;
   std::atomic<bool> closing_ = false;
   std::atomic<bool> abandon_job_ = false;
+  std::atomic<bool> abandon_assisting_ = false;
   std::atomic<bool> has_lasting_failure_ = false;
 
   Mutex mutex_;
@@ -130,6 +140,10 @@ class Background {
   /// Whether the thread has met a tick since it woke. It then postpones nothing.
   bool has_ticked_ = false;
   std::optional<TableId> working_on_;
+  std::optional<Task> assistant_;
+  bool is_assisting_ = false;
+  std::optional<TableId> assisting_on_;
+  std::map<TableId, std::chrono::steady_clock::time_point> slowed_at_;
   /// With when each started. Writers run jobs too.
   std::multiset<std::pair<UpkeepJob, int64_t>> running_;
   bool all_stopped_ = false;

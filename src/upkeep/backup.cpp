@@ -29,27 +29,48 @@ constexpr int kBackupAttempts = 4;
 struct NeededFile {
   std::string path;
   uint64_t bytes = 0;
-  /// Unset for an attachment, which ends in a checksum of its own.
+  /// Unset for an attachment, which ends in a checksum of its own, and for a pack.
   std::optional<uint64_t> checksum;
+  /// Of a pack: the files in it that are needed.
+  std::vector<const PartFile*> packed;
 };
 
 std::vector<NeededFile> FilesNeededBy(const Snapshot& snapshot) {
   std::vector<NeededFile> files;
+  std::map<std::string, NeededFile> packs;
   for (const auto& table : snapshot.tables) {
     for (const TablePart& part : table->parts) {
       const PartInfo& info = part.part->info();
       std::map<std::string, std::optional<uint64_t>> checksums;
-      for (const PartFile& file : info.files) checksums[info.PathOf(file)] = file.checksum;
-      for (const TableFile& file : FilesOf(part)) files.push_back({file.path, file.bytes, checksums[file.path]});
+      const std::string pack = info.PathOfPack();
+      for (const PartFile& file : info.files) {
+        checksums[info.PathOf(file)] = file.checksum;
+        if (!file.pack_offset) continue;
+        packs.try_emplace(pack, NeededFile{pack, info.pack_bytes}).first->second.packed.push_back(&file);
+      }
+      for (const TableFile& file : FilesOf(part)) {
+        if (file.path != pack) files.push_back({file.path, file.bytes, checksums[file.path]});
+      }
     }
     for (const auto& run : table->runs) files.push_back({run->path, run->bytes, run->checksum});
   }
+  for (auto& [path, pack] : packs) files.push_back(std::move(pack));
   return files;
 }
 
 /// Hands the file to `take` in pieces. Throws DamagedData if they are not what the log describes.
 void ReadVerified(Store& store, const NeededFile& file, const std::function<void(std::string_view)>& take,
                   IoContext& io) {
+  if (!file.packed.empty()) {
+    const Buffer pack = store.Read(file.path, 0, file.bytes, FileClass::kLog, io);
+    for (const PartFile* member : file.packed) {
+      FileChecksum checksum;
+      checksum.Add(pack.Slice(member->pack_offset.value_or(0), member->bytes).view());
+      if (checksum.value() != member->checksum) throw DamagedData::In(store.Locate(file.path), "it fails its checksum");
+    }
+    take(pack.view());
+    return;
+  }
   if (!file.checksum) {
     const Buffer sealed = store.ReadAll(file.path, FileClass::kLog, io);
     Unseal(Attachment::kMagic, sealed.view(), store.Locate(file.path));

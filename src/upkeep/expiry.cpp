@@ -46,11 +46,14 @@ std::optional<Edit> DropExpiredParts(const Snapshot& latest, TableId id, int64_t
   if (!table) return std::nullopt;
   // As a merge that leaves nothing, so that a delete in these parts does not conflict.
   MergeEdit merge;
+  CommitSummary summary{.statements = {"TTL"}};
   for (const TablePart& part : table->parts) {
-    if (IsWhollyExpired(*table->schema, part, now)) merge.sources.push_back(part.name());
+    if (!IsWhollyExpired(*table->schema, part, now)) continue;
+    merge.sources.push_back(part.name());
+    summary.rows_removed += part.live_rows;
   }
   if (merge.sources.empty() || MayUncoverVersions(*table, now)) return std::nullopt;
-  return Edit{.tables = {{.id = id, .merges = {std::move(merge)}}}};
+  return Edit{.tables = {{.id = id, .merges = {std::move(merge)}}}, .summary = std::move(summary)};
 }
 
 void DeleteExpiredRows(Database& database, TableId id, int64_t now, IoContext& io) {
@@ -75,6 +78,7 @@ void DeleteExpiredRows(Database& database, TableId id, int64_t now, IoContext& i
     }
   }
   transaction->Delete(deletion, io);
+  transaction->NoteStatement("TTL");
   transaction->Commit(io);
 }
 

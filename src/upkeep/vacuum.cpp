@@ -12,12 +12,14 @@
 #include "table/paths.h"
 #include "write/registry.h"
 #include "write/staging.h"
+#include "write/tokens.h"
 
 namespace lamella {
 namespace {
 
 /// However short the grace period, clean-up does not start by itself more often.
 constexpr std::chrono::microseconds kShortestCleanUpPeriod = std::chrono::seconds(1);
+constexpr std::chrono::microseconds kCleanUpPeriodWithHistory = std::chrono::hours(1);
 
 /// A file that is dated this much after the store's present was dated by a wrong clock.
 constexpr std::chrono::minutes kClockSlack(10);
@@ -50,11 +52,13 @@ class Cleaner {
     // Most of the reading happens here, where it holds up no commit.
     spare_needed(*log_.Refresh(io_));
     const CommitLog::Plan fence = [&](const Snapshot& latest) -> std::optional<Edit> {
+      if (latest.history_retention > grace_period_.count()) throw SnapshotExpired("the retention has just grown");
       spare_needed(latest);
       if (garbage.empty() && !IsCleanUpDue(latest, database_.options().grace_period)) return std::nullopt;
       std::set<std::string> writes;
       for (const FileEntry& file : garbage) writes.emplace(WriteOfPath(file.path));
-      return Edit{.fence = Fence{latest.fenced_at, {writes.begin(), writes.end()}, horizon->version}};
+      return Edit{.tables = ForgetExpiredTokens(latest, NowMicros()),
+                  .fence = Fence{latest.fenced_at, {writes.begin(), writes.end()}, horizon->version}};
     };
     try {
       log_.Commit(fence, io_);
@@ -133,6 +137,7 @@ class Cleaner {
   /// The oldest snapshot that anyone may still use.
   std::shared_ptr<const Snapshot> FindHorizon() {
     const auto latest = log_.Refresh(io_);
+    grace_period_ = std::max(grace_period_, std::chrono::microseconds(latest->history_retention));
     ListEntriesAndReadClock();
     checkpoints_ = store_.List(kCheckpointFolder, "", io_);
     Version horizon = 1;
@@ -215,7 +220,8 @@ class Cleaner {
   Database& database_;
   Store& store_;
   CommitLog& log_;
-  const std::chrono::microseconds grace_period_;
+  /// Or the retention of history, if that is longer.
+  std::chrono::microseconds grace_period_;
   std::chrono::system_clock::time_point store_time_;
   VacuumResult result_;
   IoContext io_;
@@ -226,7 +232,8 @@ class Cleaner {
 }  // namespace
 
 bool IsCleanUpDue(const Snapshot& snapshot, std::chrono::microseconds period) {
-  const int64_t micros = std::max(period, kShortestCleanUpPeriod).count();
+  const auto for_history = std::min(std::chrono::microseconds(snapshot.history_retention), kCleanUpPeriodWithHistory);
+  const int64_t micros = std::max({period, for_history, kShortestCleanUpPeriod}).count();
   return snapshot.cleaned_through < snapshot.changed_at && std::abs(NowMicros() - snapshot.cleaned_time) > micros;
 }
 

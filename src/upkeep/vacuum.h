@@ -14,7 +14,8 @@ struct VacuumResult {
   uint64_t log_files = 0;
 };
 
-/// Removes the files that no snapshot of the last `grace_period` needs (the database's if unset), and trims the log.
+/// Removes the files that no snapshot of the last `grace_period` needs (the handle's if unset), and trims the log.
+/// The database's retention of history lengthens that period.
 VacuumResult Vacuum(Database& database, std::optional<std::chrono::microseconds> grace_period = std::nullopt,
                     const CancelCheck& check_cancel = NeverCancel);
 

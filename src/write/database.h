@@ -10,6 +10,7 @@
 #include "part/warm_up.h"
 #include "store/store.h"
 #include "table/snapshot.h"
+#include "write/insert_batches.h"
 #include "write/transaction.h"
 
 namespace lamella {
@@ -63,6 +64,7 @@ class Database {
 
   // For this layer and upkeep.
   CommitLog& log() { return *log_; }
+  InsertBatches& batches() { return batches_; }
   Registry& registry() { return *registry_; }
   /// Called after each commit of a transaction that began at `before`. It must not throw: the commit stands.
   virtual void AfterCommit(const Snapshot& /*before*/, std::span<const TableId> /*written*/, const CancelCheck&) {}
@@ -78,6 +80,7 @@ class Database {
   std::atomic<bool> is_warming_up_;
   std::unique_ptr<CommitLog> log_;
   std::unique_ptr<Registry> registry_;
+  InsertBatches batches_{*this};
 };
 
 }  // namespace lamella

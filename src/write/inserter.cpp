@@ -291,7 +291,7 @@ struct Inserter::State {
     }
   }
 
-  TablePart WritePart(const TabletRows& tablet, size_t threads, Staging& staging) {
+  PartDraft DraftPart(const TabletRows& tablet, size_t threads, Staging& staging) {
     io.check_cancel();
     staging.WatchFences(io);
     PartSpec spec = SpecOf(tablet.rows.size());
@@ -312,8 +312,37 @@ struct Inserter::State {
     }
     PartWriter writer(*transaction.database().store(), std::move(spec), io);
     writer.Append(stored, Rows::List(tablet.rows.data(), tablet.rows.size()));
-    return {
-        .part = staging.Track(writer.Finish()), .live_rows = tablet.rows.size(), .column_limit = schema.next_column_id};
+    return writer.Draft();
+  }
+
+  /// On a remote store the parts of a small insert share one pack, so that it takes one request.
+  void WriteParts(std::span<const TabletRows> tablets, std::span<TablePart> parts) {
+    Staging& staging = transaction.staging(io);
+    Store& store = *transaction.database().store();
+    const size_t writers = ReserveWriters(tablets, store.is_remote() ? kRemotePartWriters : options.threads);
+    const size_t threads_each = std::max<size_t>(1, options.threads / tablets.size());
+    const bool may_share = store.is_remote() && buffer.front().size() < schema.settings.min_rows_for_full_part_storage;
+    std::vector<PartDraft> drafts(tablets.size());
+    const auto take = [&](PartDraft& draft) {
+      const uint64_t rows = draft.info.rows;
+      parts[&draft - drafts.data()] = {
+          .part = staging.Track(std::move(draft.info)), .live_rows = rows, .column_limit = schema.next_column_id};
+    };
+    std::atomic<uint64_t> shared_bytes = 0;
+    ParallelFor(store.is_remote() ? Executor::kIo : Executor::kWork, tablets.size(), writers, [&](size_t index) {
+      PartDraft& draft = drafts[index] = DraftPart(tablets[index], threads_each, staging);
+      if (!draft.packed.empty()) {
+        if (may_share && (shared_bytes += draft.packed.size()) <= kMostPackedBytes) return;
+        WritePack(store, std::array{&draft});
+      }
+      take(draft);
+    });
+    std::vector<PartDraft*> sharing;
+    for (PartDraft& draft : drafts) {
+      if (!draft.packed.empty()) sharing.push_back(&draft);
+    }
+    WritePack(store, sharing);
+    for (PartDraft* draft : sharing) take(*draft);
   }
 
   /// Rows that might pass the limit on partitions cannot wait, since it is their own statement that must fail.
@@ -343,14 +372,8 @@ struct Inserter::State {
     if (origins) origins->Inherit(std::exchange(origin_ids, {}), slots, buffer, io.check_cancel);
     std::vector<TabletRows> tablets = SplitByTablet(rows);
     if (KeepsPlaces()) tablets = SplitByCommit(tablets, buffer.back());
-    Staging& staging = transaction.staging(io);
-    const size_t first = written.size();
-    written.resize(first + tablets.size());
-    const bool is_remote = transaction.database().store()->is_remote();
-    const size_t writers = ReserveWriters(tablets, is_remote ? kRemotePartWriters : options.threads);
-    const size_t threads_each = std::max<size_t>(1, options.threads / tablets.size());
-    ParallelFor(is_remote ? Executor::kIo : Executor::kWork, tablets.size(), writers,
-                [&](size_t index) { written[first + index] = WritePart(tablets[index], threads_each, staging); });
+    written.resize(written.size() + tablets.size());
+    WriteParts(tablets, std::span(written).last(tablets.size()));
     for (Column& column : buffer) column.Clear();
     buffered_bytes = 0;
   }

@@ -1,5 +1,7 @@
 #include "write/new_runs.h"
 
+#include <algorithm>
+
 #include "base/memory_account.h"
 #include "part/writer_limits.h"
 #include "table/paths.h"
@@ -58,6 +60,10 @@ std::vector<std::shared_ptr<const PointRun>> WriteRunsOfNewParts(const Table& ta
     added.parts.push_back(table.parts[position - 1]);
   }
   if (added.parts.empty() || added.parts.size() < FilesWorthARun(StoreOf(added))) return runs;
+  // One request reads all the filters of a pack.
+  const std::string& pack = added.parts.front().part->info().shared_pack;
+  const auto is_in_pack = [&](const TablePart& part) { return part.part->info().shared_pack == pack; };
+  if (!pack.empty() && std::ranges::all_of(added.parts, is_in_pack)) return runs;
   for (const IndexSpec& index : table.schema->indexes) {
     if (index.type != IndexType::kGlobalPoint) continue;
     const RunCoverage coverage(added, index.id);

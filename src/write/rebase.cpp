@@ -31,15 +31,23 @@ class Rebaser {
     for (const auto& [before, table] : view.tables.ChangesSince(base_.tables)) {
       const Table nothing;
       if (!table) {
-        edit.dropped_tables.push_back(LatestOf(*before)->id);
+        edit.dropped_tables.push_back(before->id);
+        summary_.rows_removed += LatestOf(*before)->LiveRows();
       } else {
         const auto found = facts.find(table->id);
         const WriteFacts none;
         const WriteFacts& known = found == facts.end() ? none : found->second;
-        edit.tables.push_back(before ? RebaseTable(*before, *table, *LatestOf(*before), known)
-                                     : RebaseTable(nothing, *table, nothing, known));
+        if (known.restored) {
+          RequireRestorable(before.get(), known);
+          edit.tables.emplace_back(RebaseTable(*known.restored, *table, *known.restored, known)).restored =
+              known.restored;
+        } else {
+          edit.tables.push_back(before ? RebaseTable(*before, *table, *LatestOf(*before), known)
+                                       : RebaseTable(nothing, *table, nothing, known));
+        }
       }
     }
+    edit.summary = summary_;
     return edit;
   }
 
@@ -48,6 +56,20 @@ class Rebaser {
     auto found = latest_.FindTable(table.id);
     if (!found) throw Conflict("another transaction dropped table " + table.name);
     return found;
+  }
+
+  /// A restore reads nothing of the present table, so rows that others wrote meanwhile are no conflict.
+  void RequireRestorable(const Table* before, const WriteFacts& facts) {
+    const Table& restored = *facts.restored;
+    const auto now = before != nullptr ? LatestOf(*before) : latest_.FindTable(restored.id);
+    if (now && (before == nullptr || now->defined_at != before->defined_at)) {
+      throw Conflict("another transaction altered or restored table " + restored.name);
+    }
+    if (latest_.cleaned_through > facts.restored_from) {
+      throw Conflict("clean-up has just removed version " + std::to_string(facts.restored_from));
+    }
+    summary_.rows_added += restored.LiveRows();
+    summary_.rows_removed += now ? now->LiveRows() : 0;
   }
 
   void RebaseObjects(const Snapshot& view, Edit& edit) const {
@@ -91,6 +113,8 @@ class Rebaser {
     }
     edit.tokens = RebaseTokens(before, after, now);
     edit.added.assign(next, after.parts.end());
+    for (const auto& [was, left] : changed) summary_.rows_removed += was->live_rows - left.live_rows;
+    for (const TablePart& part : edit.added) summary_.rows_added += part.live_rows;
     edit.unmatched_parts = PartsWithUnmatchedRows(facts, edit.added);
     if (!facts.unmatched.empty() && now.appended_at != before.appended_at) {
       const CommitsSince commits = CommitsTo(before);
@@ -174,6 +198,7 @@ class Rebaser {
   Staging& staging_;
   IoContext& io_;
   std::vector<LogEntry> history_;
+  CommitSummary summary_;
 };
 
 }  // namespace

@@ -23,6 +23,9 @@ struct WriteFacts {
   std::vector<Unmatched> unmatched;
   /// Whether an UPDATE gave some row another time of expiry.
   bool expiry_changed = false;
+  /// Set if the transaction restored the table: what it became then, and the version that it is from.
+  std::shared_ptr<const Table> restored;
+  Version restored_from = 0;
 };
 
 /// The names of those of a transaction's new parts that can hold rows which a MERGE INTO inserted.

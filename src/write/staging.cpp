@@ -50,7 +50,7 @@ void Staging::Track(std::string path) {
 }
 
 std::shared_ptr<const Part> Staging::Track(PartInfo info) {
-  for (const PartFile& file : info.files) Track(info.PathOf(file));
+  for (const PartFile& file : info.files) Track(file.pack_offset ? info.PathOfPack() : info.PathOf(file));
   return std::make_shared<const Part>(database_.log().part_store(), std::move(info));
 }
 
@@ -90,7 +90,7 @@ void Staging::CheckFences(const Snapshot& latest, IoContext& io) {
 
 void Staging::WatchFences(IoContext& io) { CheckFences(*RecentSnapshot(database_, io), io); }
 
-std::shared_ptr<const Snapshot> Staging::Commit(const CommitLog::Plan& plan, IoContext& io) {
+std::shared_ptr<const Snapshot> Staging::Commit(const CommitLog::Plan& plan, IoContext& io, bool may_share) {
   std::vector<std::string> taken;
   bool may_stand = false;
   // However the commit ends, its files stay unless it is surely lost.
@@ -106,7 +106,7 @@ std::shared_ptr<const Snapshot> Staging::Commit(const CommitLog::Plan& plan, IoC
           if (edit) taken = FilesOf(*edit);
           return edit;
         },
-        io, may_stand);
+        io, may_stand, may_share);
     if (may_stand) keep_taken();
     return committed;
   } catch (...) {

@@ -33,7 +33,7 @@ class Staging {
   /// Long writes call this now and then, so that they see each fence before it is trimmed. Throws Conflict.
   void WatchFences(IoContext& io);
   /// `CommitLog::Commit`, which throws Conflict if clean-up fenced this write off.
-  std::shared_ptr<const Snapshot> Commit(const CommitLog::Plan& plan, IoContext& io);
+  std::shared_ptr<const Snapshot> Commit(const CommitLog::Plan& plan, IoContext& io, bool may_share = false);
 
   /// Leaves the files for another process to commit. Returns a version up to which no fence names them.
   Version HandOver();

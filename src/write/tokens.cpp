@@ -61,7 +61,7 @@ void ReleaseTokens(const Table& before, Table& after) {
       return found == shrunk.end() || !found->second.LostRowsOf(token.commit);
     };
     if (std::ranges::all_of(token.partitions, still_holds_rows)) continue;
-    UsedToken fewer{.commit = token.commit, .dropped_partitions = token.dropped_partitions};
+    UsedToken fewer{.commit = token.commit, .dropped_partitions = token.dropped_partitions, .expires = token.expires};
     std::ranges::partition_copy(token.partitions, std::back_inserter(fewer.partitions),
                                 std::back_inserter(fewer.dropped_partitions), still_holds_rows);
     if (fewer.partitions.empty()) {
@@ -70,6 +70,23 @@ void ReleaseTokens(const Table& before, Table& after) {
       after.tokens.Put(name, std::move(fewer));
     }
   }
+}
+
+void ForgetPartitionsOfTokens(Table& table) {
+  const auto tokens = table.tokens;
+  for (const auto& [name, token] : tokens) table.tokens.Put(name, {.commit = token.commit, .expires = token.expires});
+}
+
+std::vector<TableEdit> ForgetExpiredTokens(const Snapshot& snapshot, int64_t now) {
+  std::vector<TableEdit> edits;
+  for (const auto& table : snapshot.tables) {
+    TableEdit edit{.id = table->id};
+    for (const auto& [name, token] : table->tokens) {
+      if (token.expires && *token.expires <= now) edit.tokens.push_back({name, std::nullopt});
+    }
+    if (!edit.tokens.empty()) edits.push_back(std::move(edit));
+  }
+  return edits;
 }
 
 std::vector<TokenEdit> RebaseTokens(const Table& before, const Table& after, const Table& now) {

@@ -1,7 +1,6 @@
 #include "write/transaction.h"
 
 #include <algorithm>
-#include <tuple>
 #include <unordered_set>
 #include <utility>
 
@@ -12,19 +11,15 @@
 #include "table/final.h"
 #include "table/schema_rules.h"
 #include "write/database.h"
+#include "write/history.h"
 #include "write/new_runs.h"
 #include "write/rebase.h"
+#include "write/registry.h"
 #include "write/staging.h"
 #include "write/tokens.h"
 
 namespace lamella {
 namespace {
-
-/// What decides where a row lies and which rows are the same.
-auto RowLayoutOf(const TableSchema& schema) {
-  return std::tie(schema.sort_key, schema.primary_key_size, schema.zorder, schema.partition_key, schema.bucket_key,
-                  schema.buckets, schema.replacing);
-}
 
 void RequireOwnIds(const TableSchema& before, const TableSchema& after) {
   if (after.next_column_id < before.next_column_id || after.next_index_id < before.next_index_id) {
@@ -61,7 +56,7 @@ std::shared_ptr<const Table> Transaction::CurrentTable(TableId table) {
 }
 
 bool Transaction::HasChanges() const {
-  if (!waiting_.empty()) return true;
+  if (!waiting_.empty() || batched_) return true;
   const auto view = View();
   return view != base_ &&
          (!view->tables.ChangesSince(base_->tables).empty() || !view->objects.ChangesSince(base_->objects).empty());
@@ -100,7 +95,45 @@ void Transaction::ChangeTable(TableId table, const Change& change) {
   });
 }
 
+void Transaction::NoteStatement(std::string kind) {
+  const std::scoped_lock lock(mutex_);
+  summary_.Add({.statements = {std::move(kind)}});
+}
+
+std::shared_ptr<const Snapshot> Transaction::Past(Version version, IoContext& io) {
+  if (const std::scoped_lock lock(mutex_); pinned_past_.contains(version)) return pinned_past_.at(version).first;
+  auto pin = database_.registry().snapshots.Hold({version});
+  auto past = SnapshotInHistory(database_, version, *base_, io);
+  const std::scoped_lock lock(mutex_);
+  return pinned_past_.try_emplace(version, std::move(past), std::move(pin)).first->second.first;
+}
+
+void Transaction::RestoreTable(Version version, TableId table, std::string schema_name, std::string name,
+                               IoContext& io) {
+  auto restored = std::make_shared<Table>(*Past(version, io)->GetTable(table));
+  RequireFilesOf(*restored, version, *database_.store(), io);
+  restored->schema_name = std::move(schema_name);
+  restored->name = std::move(name);
+  // These differ from any that the table has had, so a later change in this transaction shows.
+  restored->defined_at = restored->validated_at = restored->appended_at = base_->version + 1;
+  if (const auto present = base_->FindTable(table)) {
+    auto schema = std::make_shared<TableSchema>(*restored->schema);
+    schema->next_column_id = std::max(schema->next_column_id, present->schema->next_column_id);
+    schema->next_index_id = std::max(schema->next_index_id, present->schema->next_index_id);
+    restored->schema = std::move(schema);
+  }
+  const auto replaced = View()->FindTable(restored->schema_name, restored->name);
+  if (replaced) waiting_.Discard(replaced->id);
+  ChangeView([&](Snapshot& view) {
+    if (replaced) view.EraseTable(replaced->id);
+    view.PutTable(restored);
+  });
+  const std::scoped_lock lock(mutex_);
+  facts_[table] = {.restored = std::move(restored), .restored_from = version};
+}
+
 void Transaction::PutObject(CatalogObject object) {
+  NoteStatement(View()->objects.Find(KeyOf(object)) ? "ALTER" : "CREATE");
   ChangeView([&](Snapshot& view) { view.objects.Put(std::make_shared<const CatalogObject>(std::move(object))); });
 }
 
@@ -110,6 +143,7 @@ void Transaction::DropObject(std::string_view kind, std::string_view schema_name
     if (!object) throw BadInput("there is no " + std::string(kind) + " named " + std::string(name));
     view.objects.Erase(KeyOf(*object));
   });
+  NoteStatement("DROP");
 }
 
 TableId Transaction::CreateTable(std::string schema_name, std::string name, TableSchema schema) {
@@ -121,12 +155,14 @@ TableId Transaction::CreateTable(std::string schema_name, std::string name, Tabl
                                           .schema = std::make_shared<const TableSchema>(std::move(schema)),
                                           .defined_at = TablePart::kUncommitted});
   ChangeView([&](Snapshot& view) { view.PutTable(table); });
+  NoteStatement("CREATE TABLE");
   return table->id;
 }
 
 void Transaction::DropTable(TableId table) {
   waiting_.Discard(table);
   ChangeView([&](Snapshot& view) { view.EraseTable(view.GetTable(table)->id); });
+  NoteStatement("DROP TABLE");
 }
 
 void Transaction::RenameTable(TableId table, std::string name) {
@@ -135,20 +171,37 @@ void Transaction::RenameTable(TableId table, std::string name) {
     changed.defined_at = TablePart::kUncommitted;
     return true;
   });
+  NoteStatement("RENAME TABLE");
+}
+
+void Transaction::ExchangeNames(TableId one, TableId other) {
+  ChangeView([&](Snapshot& view) {
+    Table first = *view.GetTable(one);
+    Table second = *view.GetTable(other);
+    std::swap(first.name, second.name);
+    std::swap(first.schema_name, second.schema_name);
+    for (Table* table : {&first, &second}) {
+      table->defined_at = TablePart::kUncommitted;
+      view.PutTable(std::make_shared<const Table>(std::move(*table)));
+    }
+  });
+  NoteStatement("EXCHANGE TABLES");
 }
 
 void Transaction::Alter(TableId table, TableSchema schema, bool exclusive) {
   ValidateSchema(schema);
   ChangeTable(table, [&](Table& changed) {
     RequireOwnIds(*changed.schema, schema);
-    const bool new_layout = RowLayoutOf(schema) != RowLayoutOf(*changed.schema);
+    const bool new_layout = !HaveSameRowLayout(schema, *changed.schema);
     if (new_layout && !changed.parts.empty()) throw BadInput("the keys of table " + changed.name + " cannot change");
+    if (schema.partition_key != changed.schema->partition_key) ForgetPartitionsOfTokens(changed);
     changed.schema = std::make_shared<const TableSchema>(std::move(schema));
     changed.defined_at = TablePart::kUncommitted;
     if (exclusive || new_layout) changed.validated_at = TablePart::kUncommitted;
     ForgetDroppedIndexes(changed);
     return true;
   });
+  NoteStatement("ALTER TABLE");
 }
 
 void Transaction::AlterTable(TableId table, TableSchema schema) { Alter(table, std::move(schema), false); }
@@ -228,8 +281,16 @@ void Transaction::Truncate(TableId table) {
   DropPartsIf(table, [](const PartInfo&) { return true; });
 }
 
-void Transaction::ClearForRewrite(TableId table) {
-  ChangeTable(table, [](Table& changed) { return !std::exchange(changed.parts, {}).empty(); });
+void Transaction::Rewrite(TableId table, TableSchema schema, const std::function<void()>& insert_rows) {
+  const auto before = CurrentTable(table);
+  try {
+    ChangeTable(table, [](Table& changed) { return !std::exchange(changed.parts, {}).empty(); });
+    AlterTableExclusively(table, std::move(schema));
+    insert_rows();
+  } catch (...) {
+    ChangeView([&](Snapshot& view) { view.PutTable(before); });
+    throw;
+  }
 }
 
 void Transaction::PutToken(TableId table, std::string name, UsedToken token) {
@@ -241,6 +302,7 @@ void Transaction::PutToken(TableId table, std::string name, UsedToken token) {
 
 size_t Transaction::DropPartition(TableId table, const std::vector<NullableScalar>& partition) {
   const std::vector<NullableScalar> wanted = CanonicalPartition(*View()->GetTable(table)->schema, partition);
+  NoteStatement("DROP PARTITION");
   return DropPartsIf(table, [&](const PartInfo& info) { return info.tablet.partition == wanted; });
 }
 
@@ -248,6 +310,7 @@ void Transaction::DropPart(TableId table, std::string_view part) {
   if (DropPartsIf(table, [&](const PartInfo& info) { return info.name == part; }) == 0) {
     throw BadInput("table " + View()->GetTable(table)->name + " has no part named " + std::string(part));
   }
+  NoteStatement("DROP PART");
 }
 
 std::string Transaction::ExportParts() {
@@ -285,10 +348,12 @@ void Transaction::ImportParts(std::string_view exported) {
     std::erase_if(parts, [&](const TablePart& part) { return present.contains(part.name()); });
     staging(io).TakeOver(parts, shipment.unfenced_at);
     AddParts(shipped.id, shipped.validated_at, parts);
+    NoteStatement("INSERT");
   }
 }
 
 void Transaction::Commit(IoContext& io, const CommitCheck& check) {
+  if (const std::optional<BatchedRows> rows = std::exchange(batched_, std::nullopt)) database_.batches().Commit(*rows);
   waiting_.WriteAll();
   const bool has_changes = HasChanges();
   if (has_changes) staging(io);
@@ -311,9 +376,10 @@ void Transaction::Commit(IoContext& io, const CommitCheck& check) {
         if (check) check(*base_, *view, latest);
         Edit edit = Rebase(*base_, *view, facts_, latest, database_.log(), *files, io);
         for (TableEdit& table : edit.tables) table.added_runs = runs[table.id];
+        if (edit.summary) edit.summary->Add(summary_);
         return edit;
       },
-      io);
+      io, true);
   files.reset();
   pin.reset();
 

@@ -5,12 +5,14 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "table/snapshot.h"
 #include "write/deletion.h"
+#include "write/insert_batches.h"
 #include "write/row_conflicts.h"
 #include "write/waiting_rows.h"
 
@@ -39,6 +41,17 @@ class Transaction {
   const Snapshot& base() const { return *base_; }
   bool HasChanges() const;
 
+  /// Names a kind of statement, such as INSERT, for the commit's line in the history. Changes to the catalog, and
+  /// drops of parts, name themselves.
+  void NoteStatement(std::string kind);
+
+  /// The database at an earlier version. This handle's clean-up spares it until the transaction ends. Throws BadInput
+  /// if the history does not reach that version.
+  std::shared_ptr<const Snapshot> Past(Version version, IoContext& io);
+  /// Makes a table what it was in `Past(version)`, or brings it back if it was dropped, under the given name.
+  /// Another table of that name is dropped.
+  void RestoreTable(Version version, TableId table, std::string schema_name, std::string name, IoContext& io);
+
   /// Creates the object, or replaces the one of its kind and name.
   void PutObject(CatalogObject object);
   /// A schema must be empty.
@@ -47,20 +60,23 @@ class Transaction {
   TableId CreateTable(std::string schema_name, std::string name, TableSchema schema);
   void DropTable(TableId table);
   void RenameTable(TableId table, std::string name);
+  void ExchangeNames(TableId one, TableId other);
   /// A change that is right for any rows, even those that others are adding: a column or index added, dropped or
-  /// renamed, a default, a setting, a TTL. The keys of a table that has rows cannot change.
+  /// renamed, a default, a setting, a TTL.
   void AlterTable(TableId table, TableSchema schema);
-  /// A change that is right only for the rows in view: a new constraint that the caller checked, or a new type. It
-  /// conflicts with every concurrent append. To change a type, keep the old `Table`, call `ClearForRewrite`, then this
-  /// with the column under a new id, and insert the old rows again.
+  /// A change that is right only for the rows in view, such as a constraint that the caller checked. It conflicts with
+  /// every concurrent append.
   void AlterTableExclusively(TableId table, TableSchema schema);
+  /// The same, for a change of keys, or of a type under a new column id. It empties the table, but for its tokens, and
+  /// then has `insert_rows` write the old rows in their new form. If that throws, the table is as it was.
+  void Rewrite(TableId table, TableSchema schema, const std::function<void()>& insert_rows);
 
   /// In a replacing table, the rows' older versions in the same partition go too.
   void Delete(const Deletion& deletion, IoContext& io);
   /// Deletes the rows that an `Inserter` writes again (see `InsertOptions::origin`), and no others.
   void DeleteRewritten(const Deletion& deletion, IoContext& io);
-  /// Removes the rows in view, which the caller is about to insert again in another form. The tokens stay.
-  void ClearForRewrite(TableId table);
+  /// Leaves the transaction's one change to `InsertBatches`, at `Commit`. The view does not show the rows.
+  void InsertInBatch(BatchedRows rows) { batched_ = std::move(rows); }
   /// Of two transactions that put the same token, only one commits. `Table::tokens` has those that were used.
   void PutToken(TableId table, std::string name, UsedToken token);
 
@@ -121,6 +137,9 @@ class Transaction {
   std::shared_ptr<const Snapshot> view_;
   std::unique_ptr<Staging> staging_;
   std::map<TableId, WriteFacts> facts_;
+  CommitSummary summary_;
+  std::map<Version, std::pair<std::shared_ptr<const Snapshot>, std::shared_ptr<const void>>> pinned_past_;
+  std::optional<BatchedRows> batched_;
   bool ended_ = false;
   WaitingRows waiting_{*this};
 };

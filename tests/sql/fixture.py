@@ -1,15 +1,18 @@
 """A small database with every type, encoding, layout and index. `python tests/sql/fixture.py N` writes format N's."""
 
+import contextlib
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 from every_type import select_every_type
-from support import connect
+from support import UNPACKED, connect
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 ROWS = 1500
+# A lake's table keeps the whole path of its files. This one leads to the working directory of whoever reads it.
+LAKE = "/proc/self/cwd/lake.parquet"
 # Each column is named after the encoding that its values get.
 ENCODED = f"""
     SELECT i AS delta, 7 AS constant, i // 100 * 1000003 % 77777 AS run_length,
@@ -30,7 +33,7 @@ INDEXES = """INDEX i_minmax bit_packed + 1 TYPE minmax GRANULARITY 2, INDEX i_se
     INDEX i_ngram nibbles TYPE ngrambf_v1, INDEX i_token symbols TYPE tokenbf_v1,
     INDEX i_point (plain_strings) USING GLOBAL_POINT"""
 LAYOUTS = {
-    "compact": "ORDER BY delta SETTINGS index_granularity = 1500",
+    "compact": f"ORDER BY delta {UNPACKED}, index_granularity = 1500",
     "wide": "ORDER BY delta DESC SETTINGS min_bytes_for_wide_part = 0, index_granularity = 500",
     "spread": "PARTITION BY toYYYYMM(ts) ORDER BY toStartOfHour(ts) "
     "DISTRIBUTED BY HASH(delta) BUCKETS 2 TTL ts + INTERVAL 900 YEAR",
@@ -48,6 +51,35 @@ CONTENTS = {
     "replacing FINAL": "VALUES (1, 2, 0, 'second'), (2, 1, 0, 'last')",
     "other.seen": "VALUES (2)",
 }
+NESTED = """
+    SELECT i AS id, MAP {'n': i::VARCHAR, 'rare' || i % 700: 'x', 'some' || i % 9: 'y' || i} AS m, 
+           {'a': i, 'b': [i, NULL]} AS s,
+           ('{"a" : ' || i || ', "b": {"c": "x"}}')::JSON AS j, {'a': i}::VARIANT AS v FROM range(1500) r(i)"""
+# The tables that format 1 could not hold in this way.
+CONTENTS_SINCE_2 = {
+    "nested": NESTED,
+    "packed": "SELECT i, hash(i) FROM range(900) r(i)",
+    "layered": "FROM range(60000) r(i) WHERE hash(i) % 7 > 1 AND i != 5",
+    "restored": "VALUES (1), (2)",
+    "states": "SELECT avg(range) EXPORT_STATE FROM range(5)",
+}
+
+
+def write_since_2(con):
+    """Packs, runs, subcolumns, layers of deleted rows, a lake's indexes, tokens, and a history with a restore."""
+    con.execute(f"""
+        ALTER DATABASE MODIFY SETTING history_retention = '1000 years';
+        CREATE TABLE nested {UNPACKED} AS {NESTED};
+        CREATE TABLE packed (id BIGINT, ev UBIGINT, INDEX i (ev) USING GLOBAL_POINT) PARTITION BY id % 3 ORDER BY id;
+        SET insert_deduplication_token = 'once'; INSERT INTO packed {CONTENTS_SINCE_2["packed"]};
+        RESET insert_deduplication_token; OPTIMIZE TABLE packed FINAL;
+        CREATE TABLE layered AS FROM range(60000) r(i); DELETE FROM layered WHERE hash(i) % 7 = 0;
+        DELETE FROM layered WHERE hash(i) % 7 = 1; DELETE FROM layered WHERE i = 5;
+        CREATE TABLE states AS {CONTENTS_SINCE_2["states"]};
+        CREATE SEQUENCE ids; CREATE TABLE restored AS SELECT nextval('ids') FROM range(2);
+        DROP TABLE restored; UNDROP TABLE restored;
+        COPY ({CONTENTS_SINCE_2["packed"].replace("hash(i)", "hash(i) AS ev")}) TO '{LAKE}';
+        CREATE TABLE lake (INDEX i (ev) USING GLOBAL_POINT) ENGINE = Parquet('{LAKE}')""")
 
 
 def write(folder):
@@ -75,9 +107,10 @@ def write(folder):
             INSERT INTO replacing VALUES (2, 1, 0, 'last');
             DELETE FROM wide WHERE delta % 100 = 1;
             ALTER TABLE wide RENAME constant TO renamed; ALTER TABLE wide ADD COLUMN added Int32 DEFAULT 9""")
+        write_since_2(con)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         write(scratch)
         print(shutil.make_archive(str(FIXTURES / f"format-{sys.argv[1]}"), "zip", scratch))

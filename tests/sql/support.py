@@ -9,6 +9,8 @@ import duckdb
 import lamella
 
 OFFLINE = {"autoinstall_known_extensions": False}
+# For a table whose small parts are to have the separate files of large ones.
+UNPACKED = "SETTINGS min_rows_for_full_part_storage = 0"
 
 
 def connect(database, config=None, **options):

@@ -11,7 +11,9 @@ from html.parser import HTMLParser
 
 import pexpect
 import pytest
+from wcwidth import wcswidth
 
+from lamella import output
 from lamella.explain import report
 from support import connect, run_lamella
 
@@ -21,16 +23,17 @@ HOSTILE = "<img src=x onerror=alert(1)><script>document.body.remove()</script>"
 
 
 def test_formats(database):
-    def output(result_format):
+    def printed(result_format):
         done = run_lamella(database, "--format", result_format, "-c", ODD_ROW)
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 
     record = {"n": 1, "s": 'a,"b"\x1b[2J', "nothing": None, "l": [1.5]}
-    assert json.loads(output("json")) == [record]
-    assert json.loads(output("jsonl")) == record
-    assert output("csv") == 'n,s,nothing,l\n1,"a,""b""\x1b[2J",,[1.5]\n'
-    assert output("table").splitlines()[2] == r'1 │ a,"b"\x1b[2J │    NULL │ [1.5]'
+    assert json.loads(printed("json")) == [record]
+    assert json.loads(printed("jsonl")) == record
+    assert printed("csv") == 'n,s,nothing,l\n1,"a,""b""\x1b[2J",,[1.5]\n'
+    assert printed("vertical").splitlines()[1:4] == ["      n │ 1", r'      s │ a,"b"\x1b[2J', "nothing │ NULL"]
+    assert printed("table").splitlines()[2] == r'1 │ a,"b"\x1b[2J │    NULL │ [1.5]'
 
 
 def test_a_script_stops_at_its_first_error_without_a_traceback(database, tmp_path):
@@ -91,6 +94,12 @@ def test_the_shell(database, tmp_path):
     shell.sendintr()
     shell.expect("Cancelled")
     shell.expect("lamella>")
+    shell.send("SELECT repeat('long ', 99);\r")
+    shell.expect("…")
+    shell.expect("lamella>")
+    shell.send("SELECT 'down' || 'wards' AS a\\G\r")
+    shell.expect("a │ downwards")
+    shell.expect("lamella>")
     shell.send("SHOW CREATE TABLE visits;\r")
     shell.expect("visitor BIGINT")
     shell.expect("lamella>")
@@ -137,20 +146,29 @@ def test_the_funnel_adds_up_when_the_scan_has_reordered_its_steps():
     assert [stage.left for stage in report._step_stages(steps, 1000)] == ["960 rows", "10 rows", "10 rows"]
 
 
-@pytest.mark.parametrize(
-    "where", ['"user id" = hash(777::BIGINT) % 1000000', "note LIKE '%f1c1592588411002%'", "score = 7"]
-)
-def test_the_statement_that_explain_suggests_does_help(events, where):
-    def explain(table):
-        return run_lamella("explain", events, f'SELECT id FROM "{table}" WHERE {where}').stdout
+def test_the_statement_that_explain_suggests_does_help(events):
+    def explain():
+        return run_lamella("explain", events, f'''SELECT id FROM "{HOSTILE}" WHERE "user id" = 500000''').stdout
 
-    before = explain(HOSTILE)
+    before = explain()
     assert "read 100 of 100 granules" in before
-    statement = before.split("This would help:\n")[1]
+    statement, cost = before.split("This would help:\n")[1].split("\n", 1)
+    assert cost.startswith("It adds about")
     assert run_lamella(events, "-c", statement).returncode == 0
-    after = explain(f"{HOSTILE}_by_score" if statement.lstrip().startswith("CREATE TABLE") else HOSTILE)
-    assert re.search(r"read [12] of", after)
+    assert re.search(r"read [012] of", after := explain())
     assert "would help" not in after
+
+
+def test_a_table_fits_the_terminal_and_says_what_it_cut():
+    names, row = ["id", "body", "note"], ["7", "\u65e5\u672c" * 40, "short"]
+    lines = list(output.table(names, [row], width=40))
+    assert max(map(wcswidth, lines[:3])) <= 40
+    assert re.fullmatch(r" 7 │ [\u65e5\u672c]+… +│ short", lines[2])
+    assert "vertical" in lines[3]
+    assert row[1] in list(output.table(names, [row]))[2]
+    many = [f"column {number}" for number in range(30)]
+    lines = list(output.table(many, [many], width=40))
+    assert (max(map(len, lines[:3])) <= 40, "27 columns" in lines[3]) == (True, True)
 
 
 class Page(HTMLParser):

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from differential.reference import connect_reference
 from differential.runner import Mismatch, loaded_round, run_round
-from support import connect, records, rows, value
+from support import UNPACKED, connect, records, rows, value
 
 
 @pytest.mark.parametrize("first_seed", range(0, 24, 6))
@@ -74,7 +74,7 @@ def lower_last_maximum(meta_file):
 def test_a_bound_that_is_wrong_by_one_is_caught(tmp_path):
     folder = str(tmp_path / "db")
     with loaded_round(folder, seed=9, layouts=0) as tested:  # Its rows are inserted, and never deleted.
-        layout = "ENGINE = MergeTree ORDER BY tuple() DISTRIBUTED BY HASH(id) BUCKETS 16"
+        layout = f"ENGINE = MergeTree ORDER BY tuple() DISTRIBUTED BY HASH(id) BUCKETS 16 {UNPACKED}"
         tested.add_table("t0", [f"CREATE TABLE {{t}} ({tested.dataset.definition}) {layout}", *tested.history])
         start = tested.rng.getstate()
         tested.check(1500)

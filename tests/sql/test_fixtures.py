@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fixture import CONTENTS, FIXTURES
+from fixture import CONTENTS, CONTENTS_SINCE_2, FIXTURES
 from support import assert_same_rows, connect, last_scan, last_steps, rows
 
 ARCHIVES = sorted(FIXTURES.glob("format-*.zip"))
@@ -18,8 +18,28 @@ def released(request, tmp_path):
         yield con
 
 
-def test_there_is_one():
-    assert ARCHIVES
+def test_each_released_format_has_one():
+    assert [archive.stem for archive in ARCHIVES] == ["format-1", "format-2"]
+
+
+def test_format_2_keeps_what_it_added(tmp_path, plain, monkeypatch):
+    shutil.unpack_archive(FIXTURES / "format-2.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with connect(tmp_path, background=False) as con:
+        kinds = set()
+        for table, source in (CONTENTS_SINCE_2 | {"lake": CONTENTS_SINCE_2["packed"]}).items():
+            as_text = "SELECT finalize(#1) FROM" if table == "states" else "SELECT COLUMNS(*)::VARCHAR FROM"
+            assert assert_same_rows(con, plain, f"{as_text} {table}", f"{as_text} ({source})")
+            assert rows(con, f"CHECK TABLE {table}") == []
+            kinds |= {kind for (kind,) in rows(con, f"SELECT kind FROM lamella_files('{table}')")}
+        assert {"pack", "point_run", "deletes", "parquet"} <= kinds
+        assert rows(con, "SELECT id FROM packed WHERE ev = hash(7::BIGINT)") == [(7,)]
+        assert (last_scan(con).parts_read, last_scan(con).degraded) == (1, 0)
+        assert rows(con, "SELECT 1 FROM lamella_columns('nested') WHERE name = 'j' AND encodings = ['subcolumns']")
+        ((version,),) = rows(con, "SELECT version FROM lamella_history() WHERE kind = 'UNDROP TABLE'")
+        assert len(rows(con, f"FROM restored AT (VERSION => {version - 2})")) == 2
+        assert rows(con, "SET insert_deduplication_token = 'once'; INSERT INTO packed VALUES (0, 0)") == [(0,)]
+        assert rows(con, "SELECT nextval('ids')") == [(3,)]
 
 
 def test_every_row_is_there_also_after_a_merge(released, plain):
@@ -53,6 +73,7 @@ def test_every_index_still_finds_its_row(released, table, where):
     assert (last_scan(released).granules_read, last_scan(released).degraded) == (1, 0)
 
 
+@pytest.mark.parametrize("released", ARCHIVES[:1], indirect=True)
 def test_paths_read_whole_values_until_a_merge_gives_them_subcolumns(released):
     query = "SELECT delta, labels['k250'] FROM wide WHERE labels['k250'] IS NOT NULL"
     encodings = "SELECT encodings FROM lamella_columns('wide') WHERE name = 'labels' AND kind = 'column'"
@@ -115,12 +136,12 @@ def test_format_1_keeps_its_tokens_and_counters(tmp_path):
 
 def test_it_holds_every_encoding(released):
     """A block's first byte is its tag, and a wide part's data file starts with its first block if that is small."""
-    files = rows(
-        released,
-        "FROM lamella_files('wide') WHERE kind = 'data' UNION ALL FROM lamella_files('forced') WHERE kind = 'data'",
-    )
-    tags = {Path(path).read_bytes()[8] for _, path, _, size, *_ in files if size < 32768}
-    assert tags == set(range(1, 14))
+    files = [file for name in ("wide", "forced") for file in rows(released, f"FROM lamella_files('{name}')")]
+    tags = {Path(path).read_bytes()[8] for _, path, kind, size in files if kind == "data" and size < 32768}
+    assert tags - {16} == set(range(1, 14))
+    if ("nested",) in rows(released, "SHOW TABLES"):  # Format 2 adds lists, and two that only subcolumns have.
+        inner = " ".join(name for (name,) in rows(released, "SELECT unnest(encodings) FROM lamella_columns('nested')"))
+        assert (16 in tags, "sparse" in inner, "spelled" in inner) == (True, True, True), inner
 
 
 VARIANTS = r"""

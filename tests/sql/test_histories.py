@@ -44,6 +44,7 @@ def test_random_histories_agree_with_the_model(stage):
         ("copies", 40, "BACKUP"),
         ("races, child process", 40, "races"),
         ("runs", 40, "lookups beside a run"),
+        ("undo, keys", 60, "RESTORE"),
         ("fork", 8, "fork"),
         ("remake", 15, "deleting and remaking the database"),
         ("vacuum, long", 5, "VACUUM"),

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from bench.s3.proxy import Rule
-from support import connect, value
+from support import UNPACKED, connect, value
 
 COMMIT = r"PUT .*/log/\d+$"
 LISTING = "GET .*list-type"
@@ -22,7 +22,7 @@ def stall(pattern):
 @pytest.fixture
 def con(s3, proxy):
     with connect(s3.url, background=False) as writer:
-        writer.execute("CREATE SEQUENCE s; CREATE TABLE t (a BIGINT); INSERT INTO t FROM range(1000)")
+        writer.execute(f"CREATE SEQUENCE s; CREATE TABLE t (a BIGINT) {UNPACKED}; INSERT INTO t FROM range(1000)")
         writer.execute("INSERT INTO t VALUES (-1)")
     with connect(s3.url, background=False, warm_up=False, cache_size=0, index_cache_size=0) as connection:
         yield connection

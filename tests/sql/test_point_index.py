@@ -5,18 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from support import connect, index_plan, last_scan, records, rows, value
+from support import UNPACKED, connect, index_plan, last_scan, records, rows, value
 
 INDEX = "INDEX by_ev (ev) USING GLOBAL_POINT"
 # Even numbers only, so an odd one is absent although it lies within every part's min and max.
 PRESENT, ABSENT = 10000, 10001
 
 
-def load(con, *indexes):
+def load(con, *indexes, settings=""):
     """10,004 rows in 64 tablets."""
     con.execute(
         f"CREATE TABLE t ({', '.join(['id BIGINT, ev BIGINT', *indexes])})"
-        " DUPLICATE KEY(id) DISTRIBUTED BY HASH(id) BUCKETS 64"
+        f" DUPLICATE KEY(id) DISTRIBUTED BY HASH(id) BUCKETS 64 {settings}"
     )
     con.execute("INSERT INTO t SELECT i, 2 * i FROM range(10004) AS numbers(i)")
 
@@ -81,7 +81,7 @@ DAMAGES = {
 def test_a_damaged_filter_keeps_its_tablet(tmp_path, damage):
     folder = str(tmp_path / "db")
     with connect(folder) as con:
-        load(con, INDEX)
+        load(con, INDEX, settings=UNPACKED)
         filters = [
             Path(path) for (path,) in rows(con, "SELECT path FROM lamella_files('t') WHERE kind = 'global_point'")
         ]
@@ -147,5 +147,5 @@ def test_fifty_parts_of_a_tablet_stay_within_its_budget(con):
 
 
 def test_a_unique_column_takes_at_most_six_bytes_a_row(con):
-    load(con, INDEX)
+    load(con, INDEX, settings=UNPACKED)
     assert value(con, "SELECT sum(bytes) FROM lamella_files('t') WHERE kind = 'global_point'") <= 6 * 10004

@@ -24,7 +24,8 @@ def main() -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     command, options = arguments.parse(sys.argv[1:])
     try:
-        {"sql": _sql, "demo": _demo, "load": _load, "index": _index, "explain": _explain}[command](options)
+        commands = {"sql": _sql, "demo": _demo, "load": _load, "index": _index, "explain": _explain, "serve": _serve}
+        commands[command](options)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would flush, and fail, once more on exit.
@@ -79,13 +80,21 @@ def _demo(options: argparse.Namespace) -> None:
 
 
 def _load(options: argparse.Namespace) -> None:
+    from lamella.cli.follow import follow
     from lamella.loading.loader import load_files
     from lamella.loading.options import LoadOptions
 
     chosen = vars(options)
     database, table, files = (chosen.pop(name) for name in ("database", "table", "files"))
     with _open(database) as connection:
-        print(load_files(connection, table, files, LoadOptions(**chosen)))
+        print((follow if options.follow else load_files)(connection, table, files, LoadOptions(**chosen)))
+
+
+def _serve(options: argparse.Namespace) -> None:
+    from lamella.serving.options import ServeOptions
+    from lamella.serving.server import serve
+
+    serve(ServeOptions(**vars(options)))
 
 
 def _index(options: argparse.Namespace) -> None:

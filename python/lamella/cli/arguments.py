@@ -4,8 +4,9 @@ import argparse
 import os
 import sys
 
-from lamella.cli.output import FORMATS
 from lamella.extension import DUCKDB_VERSION
+from lamella.output import FORMATS
+from lamella.text import parse_size
 
 _DATABASE = "a folder or s3://bucket/prefix"
 _COMMANDS = """\
@@ -13,6 +14,7 @@ other commands, each with its own --help:
   lamella demo                   build a table and run a few needle queries
   lamella load DB TABLE FILE...  load CSV, TSV, JSON Lines, Parquet, Arrow or xlsx
   lamella index DB TABLE PATTERN index Parquet files where they are
+  lamella serve DB               take OpenTelemetry, inserts and queries over HTTP
   lamella explain DB SQL         draw what a query read and skipped
 """
 
@@ -20,7 +22,7 @@ other commands, each with its own --help:
 def parse(argv: list[str]) -> tuple[str, argparse.Namespace]:
     """The command's name and its options."""
     argv = [os.fsencode(word).decode(errors="surrogateescape") if _is_garbled(word) else word for word in argv]
-    subcommands = {"demo": _demo, "load": _load, "index": _index, "explain": _explain}
+    subcommands = {"demo": _demo, "load": _load, "index": _index, "explain": _explain, "serve": _serve}
     if argv and argv[0] in subcommands:
         return argv[0], subcommands[argv[0]]().parse_intermixed_args(argv[1:])
     return "sql", _sql().parse_args(argv or ["--help"])
@@ -80,6 +82,7 @@ def _load() -> argparse.ArgumentParser:
     parser.add_argument("--rejects", metavar="FILE", help="write bad rows to this CSV file, and load the rest")
     parser.add_argument("--token", metavar="ID", help="add nothing if the table has had a load with this token")
     parser.add_argument("--new-only", action="store_true", help="skip the files that such a load has added before")
+    parser.add_argument("--follow", action="store_true", help="commit what standard input has brought, each second")
     parser.add_argument("--sheet", help="the one to take from a workbook that has several")
     parser.add_argument("--ignore-unknown", action="store_true", help="always leave out columns that the table lacks")
 
@@ -126,6 +129,43 @@ def _explain() -> argparse.ArgumentParser:
     parser.add_argument("sql", metavar="SQL", help="a query, after any SET statements")
     parser.add_argument("--html", metavar="FILE", help="also draw it as one self-contained page")
     return parser
+
+
+def _serve() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "lamella serve", description="Takes OpenTelemetry's logs and traces, inserts and read-only queries over HTTP."
+    )
+    add = parser.add_argument
+    add("database", metavar="DB", help=f"{_DATABASE}; created if missing")
+    add("--listen", metavar="HOST:PORT", type=_address, default="127.0.0.1:4318", help="default: %(default)s")
+    add("--retention", metavar="TIME", help="the TTL of the OpenTelemetry tables, such as '30 days' or 12h")
+
+    add = parser.add_argument_group("access; any address but this machine's own needs a token").add_argument
+    add("--write-token-file", metavar="FILE", help="holds the token for writing (default: LAMELLA_WRITE_TOKEN)")
+    add("--read-token-file", metavar="FILE", help="holds the token for queries (default: LAMELLA_READ_TOKEN)")
+    add("--allow-host", metavar="NAME", action="append", default=[], dest="hosts", help="a name that clients use")
+    add("--tls-cert", metavar="FILE", help="serve HTTPS with this certificate chain, in PEM")
+    add("--tls-key", metavar="FILE", help="its private key, unless the same file holds it")
+
+    add = parser.add_argument_group("limits").add_argument
+    add("--max-body", metavar="SIZE", type=_size, default="20MiB", help="of a request, unpacked (default: %(default)s)")
+    add("--max-queue", metavar="SIZE", type=_size, default="128MiB", help="of all requests (default: %(default)s)")
+    add("--query-timeout", metavar="SECONDS", type=float, default=30, help="default: %(default)s")
+    add("--memory-limit", metavar="SIZE", type=_size, help="half for writing, half for queries (default: 80%% of RAM)")
+    return parser
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise argparse.ArgumentTypeError("give a host and a port, as in 127.0.0.1:4318 or [::1]:4318")
+    return host.strip("[]"), int(port)
+
+
+def _size(text: str) -> int:
+    if not (count := parse_size(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size, such as 20MiB")
+    return count
 
 
 def _count(text: str) -> int:

@@ -4,8 +4,7 @@ import time
 
 import duckdb
 
-from lamella import counters, progress
-from lamella.cli import output
+from lamella import counters, output, progress
 from lamella.text import duration
 
 _TABLE = """\

@@ -1,14 +1,14 @@
 """Runs statements and prints their results, for the shell and for scripts."""
 
 import re
+import shutil
 import sys
 import time
 from collections.abc import Iterator
 
 import duckdb
 
-from lamella import counters, progress, statements
-from lamella.cli import output
+from lamella import counters, output, progress, statements
 from lamella.quoting import literal
 from lamella.text import counted, duration, printable
 
@@ -50,7 +50,7 @@ class Session:
 
     def run(self, statement: str) -> None:
         started = time.perf_counter()
-        as_text = "json(to_json(COLUMNS(*)))::VARCHAR" if self.format.startswith("json") else "COLUMNS(*)::VARCHAR"
+        as_text = output.cells_for(self.format)
         with progress.bar(self.connection):
             is_query = statements.is_query(self.connection, statement)
             names, rows = self._stream(statement, as_text) if is_query else self._complete(statement, as_text)
@@ -95,7 +95,11 @@ class Session:
                 yield row
 
         is_text = self.format == "table" and _GIVES_TEXT.match(statement)
-        for line in (output.plain if is_text else output.FORMATS[self.format])(names, counting()):
+        if self.format == "table" and not is_text and sys.stdout.isatty():
+            lines = output.table(names, counting(), shutil.get_terminal_size().columns)
+        else:
+            lines = (output.plain if is_text else output.FORMATS[self.format])(names, counting())
+        for line in map(printable, lines) if self.format == "csv" and sys.stdout.isatty() else lines:
             sys.stdout.write(line + "\n")
         sys.stdout.flush()
         return count

@@ -14,18 +14,20 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from lamella import statements
-from lamella.cli.output import FORMATS
 from lamella.cli.session import Session, report_error
 from lamella.errors import InputError
+from lamella.output import FORMATS
 from lamella.quoting import identifier_if_needed
 
 _HELP = f"""\
 End a statement with ; and press Enter. Tab completes, Ctrl-R searches the history, Ctrl-C cancels, Ctrl-D leaves.
+QUERY\\G          print this result vertically, a line for each value
 .tables          list the tables and views
 .schema TABLE    print a table's DDL
 .format FORMAT   print results as {", ".join(FORMATS)}
 .quit            leave"""
 _LEAVE = re.compile(r"(\.?(quit|exit)|\\q)\s*;?", re.IGNORECASE)
+_VERTICAL = re.compile(r"\\G;?$")
 _WORD_BEFORE_CURSOR = re.compile(r"\w*$")
 _CLAUSES = "PREWHERE FINAL SETTINGS ENGINE MergeTree ReplacingMergeTree OPTIMIZE GLOBAL_POINT GRANULARITY"
 
@@ -56,6 +58,8 @@ def run_shell(session: Session) -> None:
         try:
             if text.startswith("."):
                 _run_command(session, text)
+            elif _VERTICAL.search(text):
+                _run_vertically(session, _VERTICAL.sub("", text))
             else:
                 session.run_script(text)
         except (duckdb.Error, InputError, KeyboardInterrupt) as error:
@@ -77,9 +81,17 @@ def _run_command(session: Session, text: str) -> None:
             raise InputError(f"{text} is not a command; .help lists them")
 
 
+def _run_vertically(session: Session, script: str) -> None:
+    usual, session.format = session.format, "vertical"
+    try:
+        session.run_script(script)
+    finally:
+        session.format = usual
+
+
 def _run_or_continue(event: KeyPressEvent) -> None:
     buffer = event.current_buffer
-    text = buffer.text.strip()
+    text = _VERTICAL.sub(";", buffer.text.strip())
     if buffer.complete_state and buffer.complete_state.current_completion:
         buffer.complete_state = None
     elif text.startswith(".") or _LEAVE.fullmatch(text) or all(s.terminated for s in statements.split(text)):

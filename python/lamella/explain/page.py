@@ -50,8 +50,8 @@ def _scan(scan: Scan) -> str:
     )
     advice = ""
     if scan.advice:
-        cure = f"<p>This would help:</p><pre>{_text(scan.advice.statement)}</pre>" if scan.advice.statement else ""
-        advice = f"<aside><p>{_text(scan.advice.reason)}</p>{cure}</aside>"
+        cure = f"<p>This would help:</p><pre>{_text(scan.advice.statement)}</pre><p>{_text(scan.advice.cost)}</p>"
+        advice = f"<aside><p>{_text(scan.advice.reason)}</p>{cure if scan.advice.statement else ''}</aside>"
     return f"""\
 <section>
 <h2>{_text(scan.table)}</h2>

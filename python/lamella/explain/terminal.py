@@ -20,7 +20,8 @@ def draw(report: Report) -> str:
         lines += ["", f"{scan.table}: {scan.summary}", "", *_funnel(scan), "", *_map(scan)]
         if scan.advice:
             lines += ["", *textwrap.wrap(printable(scan.advice.reason), 100)]
-            lines += ["This would help:", f"  {scan.advice.statement}"] if scan.advice.statement else []
+        if scan.advice and scan.advice.statement:
+            lines += ["This would help:", f"  {scan.advice.statement}", *textwrap.wrap(scan.advice.cost, 100)]
     return "\n".join(map(printable, lines))
 
 

@@ -53,11 +53,11 @@ class Survey:
         # 1.234 is plain enough, except where semicolons hint at a spreadsheet that groups thousands with points.
         is_european = source.delimiter == ";"
         numbers = [i for i in cells if self._is_open(i) or self._is(i, _is_number)]
-        self._mark = source.options.decimal or self._settle(
+        self.mark = source.options.decimal or self._settle(
             numbers, ("point", "comma"), "one number", "" if is_european else "no comma", "--decimal"
         )
         moments = [i for i in self._tallies if self._is_open(i) or self._is(i, _is_moment)]
-        self._order = source.options.date_order or self._settle(moments, ("dmy", "mdy"), "one day", "", "--date-order")
+        self.order = source.options.date_order or self._settle(moments, ("dmy", "mdy"), "one day", "", "--date-order")
 
     def _is_open(self, i: int) -> bool:
         return self._kinds[i] is None and self.source.fields[i].kind is None
@@ -108,13 +108,13 @@ class Survey:
 
     def _mark_of(self, i: int) -> str:
         is_cell = self.source.fields[i].syntax == "cell"
-        return (self._mark or ("comma" if self.source.delimiter == ";" else "point")) if is_cell else "point"
+        return (self.mark or ("comma" if self.source.delimiter == ";" else "point")) if is_cell else "point"
 
     def _needs(self, i: int, kind: str) -> list[str]:
         """The readings that a value must have for a new column of this type."""
         if kind in ("BIGINT", "DOUBLE"):
             return [f"{kind} {self._mark_of(i)}"]
-        return [kind, self._order or "dmy"] if kind in _MOMENTS else [kind]
+        return [kind, self.order or "dmy"] if kind in _MOMENTS else [kind]
 
     def _is_convincing(self, i: int, kind: str) -> bool:
         """Whether a person would take the column for such values, and not for lists, versions or codes."""
@@ -122,7 +122,7 @@ class Survey:
         if kind in _MOMENTS:
             spelling, is_known = "day", bool(options.date_order)
         else:
-            spelling, is_known = self._mark_of(i), bool(options.decimal) or self._mark == "comma"
+            spelling, is_known = self._mark_of(i), bool(options.decimal) or self.mark == "comma"
         is_faint = _count(self._tallies[i], f"faint {spelling}") and not _count(self._tallies[i], f"clear {spelling}")
         return kind == "VARCHAR" or is_known or not is_faint
 
@@ -147,11 +147,11 @@ class Survey:
         required: list[str] = []
         if not self.source.is_whole and i in self._tallies:
             required = [name for name in self._needs(i, kind) if self._is_open(i) and name in self._bits]
-            if _is_number(kind) and not self._mark and self.source.fields[i].syntax == "cell":
+            if _is_number(kind) and not self.mark and self.source.fields[i].syntax == "cell":
                 required += ["one number", "no comma"]
-            required += ["one day"] if _is_moment(kind) and not self._order else []
+            required += ["one day"] if _is_moment(kind) and not self.order else []
             required = [name for name in required if _count(self._tallies[i], name) == self._tallies[i].total()]
         return (
             f"{self.source.value(i, kind)}, NULL::{kind}, '{self.source.fields[i].syntax}', '{self._mark_of(i)}', "
-            f"'{self._order or 'dmy'}', {literal(zone)}, {sum(self._bits[name] for name in required)}"
+            f"'{self.order or 'dmy'}', {literal(zone)}, {sum(self._bits[name] for name in required)}"
         )

@@ -19,6 +19,7 @@ class Input:
     name: str
     address: str  # The same from any working folder.
     stamp: str  # Its size and time.
+    lines_before: int = 0  # If it is a later piece of a stream, with the header again at its start.
 
     @property
     def is_remote(self) -> bool:

@@ -34,7 +34,7 @@ def load_files(connection: duckdb.DuckDBPyConnection, table: str, patterns: list
     if options.rejects and str(Path(options.rejects).resolve()) in (file.address for file in files):
         raise InputError(f"--rejects {options.rejects} would overwrite a file that is being loaded")
     with tempfile.TemporaryDirectory(prefix="lamella-") as scratch:
-        load = _Load(connection, table_reference(table), options)
+        load = Load(connection, table_reference(table), options)
         try:
             for i, file in enumerate(files):
                 load.add(file, Path(scratch) / f"{i}.input")
@@ -43,9 +43,16 @@ def load_files(connection: duckdb.DuckDBPyConnection, table: str, patterns: list
             load.notes.tell()
 
 
-class _Load:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, table: str, options: LoadOptions) -> None:
-        self.connection, self.table, self.options = connection, table, options
+class Load:
+    """`table` is in SQL's spelling. Only a load that `is_watched` shows progress, and stops at Ctrl-C."""
+
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, table: str, options: LoadOptions, *, is_watched: bool = True
+    ) -> None:
+        self.connection, self.table, self.options, self._is_watched = connection, table, options, is_watched
+        self.loaded = 0
+        self.earlier_rejects = 0  # Bad rows that --rejects holds from earlier pieces of a stream.
+        self.transfers: list[Transfer] = []
         self.notes = Notes()
         self.columns = target.existing_columns(connection, table)
         self.memory = inputs.Memory(connection, table if self.columns and options.new_only else None)
@@ -80,7 +87,7 @@ class _Load:
     def _working(self, label: str) -> Iterator[None]:
         """Shows progress, and makes DuckDB's errors speak of the user's files, not of staged ones or generated SQL."""
         try:
-            with progress.bar(self.connection, label):
+            with progress.bar(self.connection, label) if self._is_watched else contextlib.nullcontext():
                 yield
         except duckdb.Error as error:
             message = str(error)
@@ -93,6 +100,7 @@ class _Load:
                         if "quote" in message.split("Possible")[0]
                         else "the row has far too many fields, or is too long"
                     )
+                    line += source.file.lines_before
                     raise InputError(f"{source.name}, line {line}, column {field.name}: {cause}") from None
                 message = message.replace(str(source.path), source.name)
             error.args = (message.split("\n\nLINE ")[0].split("\nPossible fixes")[0],)
@@ -126,19 +134,17 @@ class _Load:
         rejected: Counter[str] = Counter()
         with contextlib.ExitStack() as stack:
             if rejects := self.options.rejects:
-                out = csv.writer(
-                    stack.enter_context(
-                        Path(rejects).open("w", encoding="utf-8", errors="backslashreplace", newline="")
-                    )
-                )
-                out.writerow(BadRow._fields)
+                mode = "a" if self.earlier_rejects else "w"
+                file = Path(rejects).open(mode, encoding="utf-8", errors="backslashreplace", newline="")  # noqa: SIM115
+                out = csv.writer(stack.enter_context(file))
+                out.writerows([] if self.earlier_rejects else [BadRow._fields])
             for transfer in transfers:
                 with self._working(f"checking {transfer.source.name}"):
                     for row in transfer.bad_rows():
                         if not rejects:
                             column = f", column {row.column}" if row.column else ""
                             place = f"{row.file}, {transfer.source.unit} {row.line}{column}"
-                            raise InputError(f"{place}: {row.problem}\n{_NOTHING_LOADED}")
+                            raise InputError(f"{place}: {row.problem}" + f"\n{_NOTHING_LOADED}" * self._is_watched)
                         out.writerow(row)
                         rejected[row.file] += 1
         return rejected
@@ -147,13 +153,18 @@ class _Load:
         with self._working("reading the values"):
             create, transfers = self._plan(carefully)
         rejected = self._check(transfers if carefully else [])
-        self.connection.begin()
-        try:
+        if create or self.to_remember or len(transfers) > 1:
+            self.connection.begin()
+            try:
+                loaded = self._write(create, transfers, rejected)
+            except BaseException:
+                self.connection.rollback()
+                raise
+            self.connection.commit()
+        else:  # A statement that commits by itself can share its part with those of other connections.
             loaded = self._write(create, transfers, rejected)
-        except BaseException:
-            self.connection.rollback()
-            raise
-        self.connection.commit()
+        self.loaded, self.transfers = loaded, transfers
+        self.earlier_rejects += rejected.total()
         notices = self.connection.execute("FROM lamella_notices()").fetchall()
         if any("the statement was skipped" in notice for (notice,) in notices):
             return f"{self.table} has had the load {self.options.token} already; nothing was added"

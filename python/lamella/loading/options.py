@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -5,21 +6,22 @@ from dataclasses import dataclass
 class LoadOptions:
     """The flags of `lamella load`, which docs/command.md describes."""
 
-    rejects: str | None
-    token: str | None
-    ignore_unknown: bool
-    order_by: str | None
-    partition_by: str | None
-    point_index: list[str]
-    types: list[str]
-    date_order: str | None
-    decimal: str | None
-    delimiter: str | None
-    encoding: str | None
-    skip: int | None
-    no_header: bool
-    nulls: list[str]
-    verbatim: bool
-    escapes: bool | None
-    sheet: str | None
-    new_only: bool
+    rejects: str | None = None
+    token: str | None = None
+    ignore_unknown: bool = False
+    order_by: str | None = None
+    partition_by: str | None = None
+    point_index: Sequence[str] = ()
+    types: Sequence[str] = ()
+    date_order: str | None = None
+    decimal: str | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+    skip: int | None = None
+    no_header: bool = False
+    nulls: Sequence[str] = ()
+    verbatim: bool = False
+    escapes: bool | None = None
+    sheet: str | None = None
+    new_only: bool = False
+    follow: bool = False

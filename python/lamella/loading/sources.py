@@ -72,6 +72,7 @@ class Source:
 
     def _select(self, flaw: str, place: str, relation: str, text: str = "NULL") -> str:
         cells = "".join(f"{field.sql} AS c{i}, " for i, field in enumerate(self.fields))
+        place = f"{place} + {self.file.lines_before}"
         return f"(SELECT {cells}({flaw})::VARCHAR AS flaw, {place} AS place, {text} AS text FROM {relation})"
 
 
@@ -115,10 +116,12 @@ class Json(Source):
 
     def _find_fields(self, whole: bool) -> list[Field]:
         self.is_whole, self._examined = whole, self.path.with_suffix(".lines")
-        is_array = staging.head(self.path, 4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"[")
-        self.unit = "record" if is_array else "line"
-        self._shape = "format = 'array'" if is_array else "format = 'newline_delimited'"
-        if is_array:
+        start = staging.head(self.path, 1 << 16).lstrip()
+        # Objects may also span lines, or follow one another on one line.
+        is_loose = re.match(rb'\{\s*\n\s*"|[^\n]*\} ?\{"[^"]*":', start) and not self.options.follow
+        shape = "array" if start.startswith(b"[") else "unstructured" if is_loose else "newline_delimited"
+        self.unit, self._shape = "line" if shape == "newline_delimited" else "record", f"format = '{shape}'"
+        if self.unit == "record":
             self._limit, self._examined = "" if whole else f"LIMIT {SAMPLE_BYTES // 100}", self.path
         else:
             # The copy has one kind of line end, and a NULL for each blank line, so that a row's number is its line's.
@@ -156,9 +159,8 @@ class Json(Source):
         )
 
     def examined(self) -> str:
-        return self._select(
-            "m.flaw", "ordinality", f"(SELECT {self._members}, * FROM {self._objects()})", "json::VARCHAR"
-        )
+        rows = f"(SELECT {self._members}, * FROM {self._objects()})"
+        return self._select("m.flaw", "ordinality", rows, "json::VARCHAR")
 
 
 def _lines(source: Source, whole: bool) -> Iterator[tuple[int, str]]:
@@ -173,13 +175,18 @@ def _lines(source: Source, whole: bool) -> Iterator[tuple[int, str]]:
 
 class Delimited(Source):
     unit = "line"
+    _totals: list[str] | None = None
 
     def find_layout(self, columns: Collection[str]) -> "Delimited":
         start = list(islice(enumerate(staging.lines(self.name, self.path), 1), (self.options.skip or 0) + 256))
-        self.layout = layout.detect(self.connection, self.name, self.path, start, columns, self.options, self.notes)
-        self.is_padded, self.delimiter = not self.layout.is_exact, self.layout.dialect.delimiter
-        self.has_escapes = self.layout.has_escapes
-        self._totals = None if self.options.verbatim else layout.totals_row(self.connection, self.path, self.layout)
+        found = layout.detect(self.connection, self.name, self.path, start, columns, self.options, self.notes)
+        if not self.options.verbatim and not self.options.follow:
+            self._totals = layout.totals_row(self.connection, self.path, found)
+        return self.with_layout(found)
+
+    def with_layout(self, known: layout.Layout) -> "Delimited":
+        self.layout, self.is_padded, self.has_escapes = known, not known.is_exact, known.has_escapes
+        self.delimiter = known.dialect.delimiter
         return self
 
     def _find_fields(self, whole: bool) -> list[Field]:

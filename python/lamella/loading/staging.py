@@ -19,9 +19,9 @@ from lamella.loading.inputs import STANDARD_INPUT, Input
 from lamella.loading.notes import Notes
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 _CHUNK_BYTES = 1 << 20
 # A few letters do not tell one code page from another, so only Windows's western one is assumed without a flag.

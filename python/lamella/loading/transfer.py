@@ -53,7 +53,8 @@ def match_columns(source: Source, columns: Columns) -> Cells:
 
 class Transfer:
     def __init__(self, survey: Survey, columns: Columns, cells: Cells) -> None:
-        self.source = source = survey.source
+        self.survey, self.source = survey, survey.source
+        source = survey.source
         self._columns, self._cells = columns, cells
         self._values: dict[str, str] = {}
         self._defaulted = [

@@ -17,6 +17,8 @@
 #include "adapter/write/row_maker.h"
 #include "duckdb/parser/constraints/check_constraint.hpp"
 #include "duckdb/parser/parsed_data/comment_on_column_info.hpp"
+#include "duckdb/planner/expression_binder.hpp"
+#include "table/schema_rules.h"
 
 namespace lamella::adapter {
 namespace {
@@ -65,10 +67,12 @@ class Alteration {
 
   /// `conversion` is over the old columns. With `is_reinterpreted`, the keys and indexes that read the column are
   /// computed again even if its values stay the same.
-  void ChangeType(const std::string& name, const LogicalType& type, const std::string& conversion,
+  void ChangeType(const std::string& name, LogicalType type, const std::string& conversion,
                   bool is_reinterpreted = false) {
     if (editor_.GetColumn(name).role == ColumnRole::kAlias) RefuseAliasChange(name);
-    auto value = BoundCastExpression::AddCastToType(context_, BindOverOldRows(conversion), type);
+    auto value = BindOverOldRows(conversion);
+    if (type.id() == LogicalTypeId::UNKNOWN) type = ExpressionBinder::ExchangeNullType(value->GetReturnType());
+    value = BoundCastExpression::AddCastToType(context_, std::move(value), type);
     const ColumnId old_id = editor_.GetColumn(name).id;
     if (!is_reinterpreted && value->GetExpressionClass() == ExpressionClass::BOUND_REF &&
         table_.ColumnAt(value->Cast<BoundReferenceExpression>().Index()).id == old_id &&
@@ -96,22 +100,75 @@ class Alteration {
     Require(condition, CheckFailure(table_, condition));
   }
 
+  void SetSortKey(const dialect::ModifySortKey& action) {
+    const TableSchema& before = table_.definition();
+    TableSchema& after = editor_.table();
+    editor_.SetSortKey(action.key, action.zorder ? 0 : action.primary_key_size.value_or(action.key.size()),
+                       action.zorder);
+    const auto primary = std::span(before.sort_key).first(before.primary_key_size);
+    const bool keeps_primary_key = !action.primary_key_size && !before.zorder && !after.zorder &&
+                                   primary.size() < std::min(before.sort_key.size(), after.sort_key.size()) &&
+                                   std::ranges::equal(primary, std::span(after.sort_key).first(primary.size()));
+    if (keeps_primary_key) after.primary_key_size = primary.size();
+    if (after.replacing) RequireSameVersions();
+  }
+
+  void SetPartitionKey(const std::vector<std::string>& key) {
+    editor_.table().partition_key.clear();
+    for (const std::string& expression : key) editor_.table().partition_key.push_back(editor_.ColumnFor(expression).id);
+  }
+
   void Apply() {
+    if (const Rewriting rewrite = Prepare()) rewrite({.check_cancel = CancelCheckOf(context_)});
+  }
+
+  /// Applies the change, unless that takes a rewrite.
+  Rewriting Prepare() {
     TableSchema definition = editor_.Finish();
     lamella::Transaction& engine = LamellaTransaction::Of(context_, table_.catalog).engine();
     if (definition.is_lake()) RequireSameFiles(definition);
     const auto before = engine.CurrentTable(table_.table_id());
     for (const RowCheck& check : required_) CheckRows(context_, table_, before, check);
-    if (!new_values_.empty()) {
-      Rewrite(engine, before, std::move(definition));
-    } else if (!required_.empty()) {
+    if (NeedsRewrite(definition)) return PlanRewrite(engine, before, std::move(definition));
+    if (!required_.empty()) {
       engine.AlterTableExclusively(before->id, std::move(definition));
     } else {
       engine.AlterTable(before->id, std::move(definition));
     }
+    return nullptr;
   }
 
  private:
+  bool NeedsRewrite(const TableSchema& after) const {
+    return !new_values_.empty() || !HaveSameRowLayout(table_.definition(), after);
+  }
+
+  /// The sort key of a replacing table says which rows are versions of each other. With a column less, merges would
+  /// drop rows. With one more, old versions would come back, unless it was added after the last row and so is equal in
+  /// all.
+  void RequireSameVersions() {
+    const auto table = table_.CurrentTable(context_);
+    const auto has = [](const TableSchema& schema, ColumnId id) {
+      return std::ranges::count(schema.sort_key, id, &KeyColumn::column) > 0;
+    };
+    const auto is_harmless = [&](const KeyColumn& key) {
+      return has(*table->schema, key.column) ||
+             (editor_.table().FindColumn(key.column)->role != ColumnRole::kExpression &&
+              std::ranges::all_of(table->parts,
+                                  [&](const TablePart& part) { return part.column_limit <= key.column; }));
+    };
+    const auto stays = [&](const KeyColumn& key) { return has(editor_.table(), key.column); };
+    if (table->parts.empty()) return;
+    if (std::ranges::all_of(table->schema->sort_key, stays) &&
+        std::ranges::all_of(editor_.table().sort_key, is_harmless)) {
+      return;
+    }
+    throw BinderException(
+        "The sort key of %s decides which rows replace each other, so it can only be reordered, or gain a column that "
+        "has just been added. For another key, copy the rows of %s FINAL into a new table, and EXCHANGE TABLES",
+        table_.name, table_.name);
+  }
+
   void RequireSameFiles(const TableSchema& lake) const {
     const auto is_same = [](const ColumnSchema* left, const ColumnSchema* right) {
       return left->id == right->id && left->name == right->name;
@@ -121,7 +178,7 @@ class Alteration {
       throw BinderException("The columns of table %s follow its files. To choose them, declare them in CREATE TABLE",
                             table_.name);
     }
-    if (!new_values_.empty() || !required_.empty()) RequireOwnRows(table_, "This ALTER TABLE");
+    if (NeedsRewrite(lake) || !required_.empty()) RequireOwnRows(table_, "This ALTER TABLE");
   }
 
   [[noreturn]] static void RefuseAliasChange(const std::string& name) {
@@ -136,7 +193,8 @@ class Alteration {
     required_.push_back(BindCheck(context_, table_, condition, std::move(failure)));
   }
 
-  void Rewrite(lamella::Transaction& engine, const std::shared_ptr<const Table>& before, TableSchema definition) {
+  Rewriting PlanRewrite(lamella::Transaction& engine, const std::shared_ptr<const Table>& before,
+                        TableSchema definition) {
     std::vector<unique_ptr<Expression>> values;
     for (const ColumnSchema* column : VisibleColumns(definition)) {
       if (const auto changed = new_values_.find(column->id); changed != new_values_.end()) {
@@ -147,18 +205,13 @@ class Alteration {
         values.emplace_back();
       }
     }
-    try {
-      engine.ClearForRewrite(before->id);
-      engine.AlterTableExclusively(before->id, std::move(definition));
-      const auto& after =
-          table_.schema.Cast<LamellaSchemaEntry>().EntryOf(context_, *engine.View()->GetTable(before->id));
-      CopyRows(context_, table_, before, RowRecipe(context_, after, std::move(values)));
-    } catch (const Exception& exception) {
-      // DuckDB lets a transaction go on after some kinds of error, and this one must not: it has lost its rows.
-      const ErrorData error(exception);
-      if (Exception::InvalidatesTransaction(error.Type())) throw;
-      throw InvalidInputException(error.RawMessage());
-    }
+    const Table altered{.id = before->id, .name = before->name, .schema = std::make_shared<TableSchema>(definition)};
+    const std::shared_ptr<LamellaTableEntry> after(LamellaTableEntry::Load(context_, table_.schema, altered).release());
+    return
+        [&context = context_, &entry = table_, &engine, before, after, definition = std::move(definition),
+         recipe = std::make_shared<RowRecipe>(context_, *after, std::move(values))](const MaintenanceOptions& options) {
+          engine.Rewrite(before->id, definition, [&] { CopyRows(context, entry, before, *recipe, options); });
+        };
   }
 
   ClientContext& context_;
@@ -176,7 +229,8 @@ const std::string& WholeColumn(const vector<Identifier>& path) {
   return path[0].GetIdentifierName();
 }
 
-void AddNativeColumn(Alteration& alteration, const AddColumnInfo& info) {
+void AddNativeColumn(ClientContext& context, const LamellaTableEntry& table, Alteration& alteration,
+                     const AddColumnInfo& info) {
   const ColumnDefinition& native = info.new_column;
   if (info.add_column_constraints.add_unique) throw BinderException("Lamella does not enforce a UNIQUE constraint");
   dialect::AddColumn action;
@@ -187,7 +241,7 @@ void AddNativeColumn(Alteration& alteration, const AddColumnInfo& info) {
     action.column.kind = dialect::ColumnDefinition::Kind::kAlias;
     action.column.expression = native.GeneratedExpression().ToString();
   } else if (native.HasDefaultValue()) {
-    action.column.expression = native.DefaultValue().ToString();
+    action.column.expression = TextOfConstant(context, native.DefaultValue(), table.GetColumns());
   }
   // `ADD COLUMN ts DateTime` is valid in DuckDB, so only the table's other columns show that it should have a zone.
   const auto has_zone = [](const ColumnSchema& column) { return column.notes.contains(kZoneNote); };
@@ -207,11 +261,12 @@ void AlterField(Alteration& alteration, const Info& info,
   }
 }
 
-void AlterNatively(Alteration& alteration, AlterTableInfo& info) {
+void AlterNatively(ClientContext& context, const LamellaTableEntry& table, Alteration& alteration,
+                   AlterTableInfo& info) {
   SchemaEditor& editor = alteration.editor();
   switch (info.alter_table_type) {
     case AlterTableType::ADD_COLUMN:
-      AddNativeColumn(alteration, info.Cast<AddColumnInfo>());
+      AddNativeColumn(context, table, alteration, info.Cast<AddColumnInfo>());
       return;
     case AlterTableType::RENAME_COLUMN: {
       const auto& rename = info.Cast<RenameColumnInfo>();
@@ -221,7 +276,7 @@ void AlterNatively(Alteration& alteration, AlterTableInfo& info) {
     case AlterTableType::REMOVE_COLUMN: {
       const auto& drop = info.Cast<RemoveColumnInfo>();
       const std::string& name = drop.removed_column.GetIdentifierName();
-      if (!drop.if_column_exists || editor.FindColumn(name) != nullptr) editor.DropColumn(name);
+      if (!drop.if_column_exists || editor.FindColumn(name) != nullptr) editor.DropColumn(name, drop.cascade);
       return;
     }
     case AlterTableType::ADD_FIELD:
@@ -238,14 +293,16 @@ void AlterNatively(Alteration& alteration, AlterTableInfo& info) {
     }
     case AlterTableType::ALTER_COLUMN_TYPE: {
       const auto& change = info.Cast<ChangeColumnTypeInfo>();
-      alteration.ChangeType(WholeColumn(change.column_path), change.target_type, change.expression->ToString());
+      alteration.ChangeType(WholeColumn(change.column_path), change.target_type,
+                            TextOverRow(*change.expression, table.name, editor.table()));
       return;
     }
     case AlterTableType::SET_DEFAULT: {
       const auto& change = info.Cast<SetDefaultInfo>();
       editor.GetColumn(WholeColumn(change.column_path)).notes.erase(kTypeDefaultNote);
-      alteration.SetExpression(WholeColumn(change.column_path), ColumnRole::kOrdinary,
-                               change.expression ? change.expression->ToString() : "");
+      alteration.SetExpression(
+          WholeColumn(change.column_path), ColumnRole::kOrdinary,
+          change.expression ? TextOfConstant(context, *change.expression, table.GetColumns()) : "");
       return;
     }
     case AlterTableType::SET_NOT_NULL:
@@ -259,12 +316,23 @@ void AlterNatively(Alteration& alteration, AlterTableInfo& info) {
       if (constraint.type != ConstraintType::CHECK) {
         throw BinderException("Lamella does not enforce %s", constraint.ToString());
       }
-      alteration.AddCheck(constraint.Cast<CheckConstraint>().expression->ToString());
+      alteration.AddCheck(TextOverRow(*constraint.Cast<CheckConstraint>().expression, table.name, editor.table()));
       return;
     }
-    case AlterTableType::SET_PARTITIONED_BY:
-    case AlterTableType::SET_SORTED_BY:
-      throw NotImplementedException("A table's keys cannot change: use CREATE OR REPLACE TABLE … AS");
+    case AlterTableType::SET_PARTITIONED_BY: {
+      std::vector<std::string> key;
+      for (const auto& member : info.Cast<SetPartitionedByInfo>().partition_keys) key.push_back(member->ToString());
+      alteration.SetPartitionKey(key);
+      return;
+    }
+    case AlterTableType::SET_SORTED_BY: {
+      dialect::ModifySortKey action;
+      for (const OrderByNode& order : info.Cast<SetSortedByInfo>().orders) {
+        action.key.push_back({order.expression->ToString(), order.type == OrderType::DESCENDING});
+      }
+      alteration.SetSortKey(action);
+      return;
+    }
     default:
       throw NotImplementedException("Lamella does not support %s", info.ToString());
   }
@@ -280,7 +348,7 @@ void AlterTable(ClientContext& context, LamellaTableEntry& table, AlterInfo& inf
     const auto& comment = info.Cast<SetColumnCommentInfo>();
     SetComment(alteration.editor().GetColumn(comment.column_name.GetIdentifierName()).notes, comment.comment_value);
   } else if (info.type == AlterType::ALTER_TABLE) {
-    AlterNatively(alteration, info.Cast<AlterTableInfo>());
+    AlterNatively(context, table, alteration, info.Cast<AlterTableInfo>());
   } else {
     throw NotImplementedException("Lamella does not support %s", info.ToString());
   }
@@ -312,6 +380,18 @@ void AlterTable(ClientContext& context, LamellaTableEntry& table, const dialect:
   }
   if (column.not_null) alteration.SetNotNull(column.name);
   alteration.Apply();
+}
+
+Rewriting ChangeKey(ClientContext& context, LamellaTableEntry& table, const dialect::ModifySortKey& action) {
+  Alteration alteration(context, table);
+  alteration.SetSortKey(action);
+  return alteration.Prepare();
+}
+
+Rewriting ChangeKey(ClientContext& context, LamellaTableEntry& table, const dialect::ModifyPartitionKey& action) {
+  Alteration alteration(context, table);
+  alteration.SetPartitionKey(action.key);
+  return alteration.Prepare();
 }
 
 void AlterTable(ClientContext& context, LamellaTableEntry& table, const dialect::AddIndex& action) {

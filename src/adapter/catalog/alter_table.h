@@ -4,10 +4,18 @@
 #include "adapter/host.h"
 #include "dialect/command.h"
 #include "table/schema.h"
+#include "upkeep/maintenance.h"
 
 namespace lamella::adapter {
 
 class LamellaTableEntry;
+
+/// Writes a table's rows again, on any thread, while its statement waits. If it throws, it has changed nothing.
+using Rewriting = std::function<void(const MaintenanceOptions&)>;
+
+// These give null if the table has that key already.
+Rewriting ChangeKey(ClientContext& context, LamellaTableEntry& table, const dialect::ModifySortKey& action);
+Rewriting ChangeKey(ClientContext& context, LamellaTableEntry& table, const dialect::ModifyPartitionKey& action);
 
 void AlterTable(ClientContext& context, LamellaTableEntry& table, AlterInfo& info);
 

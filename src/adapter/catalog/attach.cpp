@@ -12,6 +12,7 @@
 #include "adapter/memory.h"
 #include "adapter/remote/options.h"
 #include "adapter/write/computed_default.h"
+#include "adapter/write/physical_write.h"
 #include "adapter/write/token_use.h"
 #include "base/executor.h"
 #include "base/mutex.h"
@@ -193,6 +194,7 @@ void RegisterCatalog(ExtensionLoader& loader) {
   RegisterSequenceFunctions(loader);
   RegisterComputedDefaultMarker(loader);
   RegisterTokenSettings(loader);
+  RegisterWriteSettings(loader);
 }
 
 }  // namespace lamella::adapter

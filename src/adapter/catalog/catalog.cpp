@@ -1,5 +1,6 @@
 #include "adapter/catalog/catalog.h"
 
+#include "adapter/catalog/index_entry.h"
 #include "adapter/catalog/objects.h"
 #include "adapter/catalog/schema_entry.h"
 #include "adapter/catalog/transaction.h"
@@ -7,10 +8,21 @@
 #include "duckdb/parser/parsed_data/create_index_info.hpp"
 #include "duckdb/parser/parsed_data/create_schema_info.hpp"
 #include "duckdb/parser/parsed_data/drop_info.hpp"
+#include "duckdb/parser/statement/create_statement.hpp"
 #include "duckdb/storage/database_size.hpp"
 #include "upkeep/background.h"
+#include "upkeep/storage_use.h"
 
 namespace lamella::adapter {
+namespace {
+
+/// A schema's path starts with its catalog, unless it is just a name.
+bool IsNestedSchema(const QualifiedName& schema) {
+  const auto& path = schema.Path();
+  return path.size() > 2 && std::ranges::count(path.begin() + 1, path.end(), false, &Identifier::empty) > 1;
+}
+
+}  // namespace
 
 LamellaCatalog::LamellaCatalog(AttachedDatabase& attached, std::string location,
                                std::unique_ptr<TendedDatabase> database)
@@ -65,10 +77,14 @@ LamellaSchemaEntry& LamellaCatalog::SchemaNamed(const std::string& name) {
 optional_ptr<SchemaCatalogEntry> LamellaCatalog::LookupSchema(CatalogTransaction transaction,
                                                               const EntryLookupInfo& lookup,
                                                               OnEntryNotFound if_not_found) {
-  if (SameName(lookup.GetEntryName(), kDefaultSchema)) return &SchemaNamed(std::string(kDefaultSchema));
-  const auto view =
-      transaction.transaction ? transaction.transaction->Cast<LamellaTransaction>().View() : database_->LastSeen();
-  if (const auto schema = view->FindSchema(lookup.GetEntryName())) return &SchemaNamed(schema->name);
+  if (!IsNestedSchema(lookup.GetQualifiedName())) {
+    if (SameName(lookup.GetEntryName(), kDefaultSchema)) return &SchemaNamed(std::string(kDefaultSchema));
+    const auto view =
+        transaction.transaction ? transaction.transaction->Cast<LamellaTransaction>().View() : database_->LastSeen();
+    if (const auto schema = view->FindSchema(lookup.GetEntryName())) return &SchemaNamed(schema->name);
+    // ClickHouse's name for it.
+    if (SameName(lookup.GetEntryName(), "default")) return &SchemaNamed(std::string(kDefaultSchema));
+  }
   if (if_not_found == OnEntryNotFound::RETURN_NULL) return nullptr;
   throw CatalogException(lookup.GetErrorContext(), "Schema with name %s does not exist!", lookup.GetEntryName());
 }
@@ -82,6 +98,7 @@ void LamellaCatalog::ScanSchemas(ClientContext& context, std::function<void(Sche
 
 optional_ptr<CatalogEntry> LamellaCatalog::CreateSchema(CatalogTransaction transaction, CreateSchemaInfo& info) {
   auto& current = LamellaTransaction::Of(transaction.GetContext(), *this);
+  if (info.IsNested()) throw BinderException("Lamella has no nested schemas");
   const std::string& name = info.SchemaName().GetIdentifierName();
   if (current.View()->FindSchema(name)) {
     if (info.on_conflict == OnCreateConflict::IGNORE_ON_CONFLICT) return nullptr;
@@ -103,7 +120,7 @@ void LamellaCatalog::DropSchema(ClientContext& context, DropInfo& info) {
   auto& current = LamellaTransaction::Of(context, *this);
   const auto view = current.View();
   const std::string& name = info.GetQualifiedName().Name().GetIdentifierName();
-  if (!view->FindSchema(name)) {
+  if (!view->FindSchema(name) || IsNestedSchema(info.GetQualifiedName())) {
     if (info.if_not_found == OnEntryNotFound::RETURN_NULL) return;
     throw CatalogException("Schema with name %s does not exist!", name);
   }
@@ -143,20 +160,23 @@ optional_idx LamellaCatalog::GetCatalogVersion(ClientContext& context) {
 }
 
 DatabaseSize LamellaCatalog::GetDatabaseSize(ClientContext& context) {
+  const StorageUse use = Guarded(context, [&] {
+    IoContext io{.check_cancel = CancelCheckOf(context)};
+    return MeasureStorage(*database_, io);
+  });
   DatabaseSize size;
-  const auto view = LamellaTransaction::Of(context, *this).View();
-  for (const auto& table : view->tables) {
-    for (const TableFile& file : FilesOf(*table)) size.bytes += file.bytes;
-  }
+  size.block_size = 1;
+  size.used_blocks = use.live_bytes + use.log_bytes;
+  size.free_blocks = use.waiting_bytes;
+  size.bytes = size.total_blocks = size.used_blocks + size.free_blocks;
+  size.wal_size = use.log_bytes;
   return size;
 }
 
-unique_ptr<LogicalOperator> LamellaCatalog::BindCreateIndex(Binder& /*binder*/, CreateStatement& /*statement*/,
-                                                            TableCatalogEntry& /*table*/,
+unique_ptr<LogicalOperator> LamellaCatalog::BindCreateIndex(Binder& binder, CreateStatement& statement,
+                                                            TableCatalogEntry& table,
                                                             unique_ptr<LogicalOperator> /*plan*/) {
-  throw BinderException(
-      "Lamella has no UNIQUE or ART index. Write CREATE INDEX … USING minmax, set, bloom_filter, ngrambf_v1, "
-      "tokenbf_v1 or global_point");
+  return BindPlainIndex(binder, statement.info->Cast<CreateIndexInfo>(), table.Cast<LamellaTableEntry>());
 }
 
 unique_ptr<LogicalOperator> LamellaCatalog::BindAlterAddIndex(Binder& /*binder*/, TableCatalogEntry& /*table*/,

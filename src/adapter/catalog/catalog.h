@@ -52,8 +52,9 @@ class LamellaCatalog : public Catalog {
   string GetCatalogType() override { return kType; }
   bool InMemory() override { return false; }
   string GetDBPath() override { return location_; }
-  /// `t FINAL` arrives as time travel.
   bool SupportsTimeTravel() const override { return true; }
+  /// It holds none. But otherwise DuckDB fails on `t.c.lower()`, where it first looks for a schema `c` within `t`.
+  bool SupportsNestedSchemas() const override { return true; }
   ErrorData SupportsCreateTable(BoundCreateTableInfo& /*info*/) override { return {}; }
   /// Lets DuckDB reuse the plan of a prepared INSERT, as in `executemany`, while one transaction's view stays the same.
   optional_idx GetCatalogVersion(ClientContext& context) override;

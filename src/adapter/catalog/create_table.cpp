@@ -50,7 +50,7 @@ void DefineColumns(ClientContext& context, SchemaEditor& editor, const CreateTab
       column.role = ColumnRole::kAlias;
       column.expression = native.GeneratedExpression().Cast<CastExpression>().Child().ToString();
     } else if (native.HasDefaultValue()) {
-      column.expression = native.DefaultValue().ToString();
+      column.expression = TextOfConstant(context, native.DefaultValue(), info.columns);
     }
   }
   const std::string unnamed_zone = clauses.time_zone.empty() ? SessionTimeZone(context) : clauses.time_zone;
@@ -79,13 +79,15 @@ void DefineColumns(ClientContext& context, SchemaEditor& editor, const CreateTab
   for (ColumnSchema& column : editor.table().columns) editor.SetExpression(column, column.role, column.expression);
 }
 
-void DefineConstraint(SchemaEditor& editor, const Translator& translator, const Constraint& constraint) {
+void DefineConstraint(SchemaEditor& editor, const Translator& translator, const Identifier& table,
+                      const Constraint& constraint) {
   switch (constraint.type) {
     case ConstraintType::NOT_NULL:
       editor.table().columns[constraint.Cast<NotNullConstraint>().index.index].not_null = true;
       return;
     case ConstraintType::CHECK:
-      editor.AddCheck(translator.Check(constraint.Cast<CheckConstraint>().expression->ToString()));
+      editor.AddCheck(
+          translator.Check(TextOverRow(*constraint.Cast<CheckConstraint>().expression, table, editor.table())));
       return;
     case ConstraintType::UNIQUE:
       throw BinderException(
@@ -97,46 +99,16 @@ void DefineConstraint(SchemaEditor& editor, const Translator& translator, const 
   }
 }
 
-/// The expressions for the fields of `expression`, at every depth. It stands for itself if it is no struct.
-std::vector<std::string> FieldsOf(const std::string& expression, const LogicalType& type) {
-  if (type.id() != LogicalTypeId::STRUCT && type.id() != LogicalTypeId::TUPLE) return {expression};
-  std::vector<std::string> fields;
-  for (size_t position = 0; const auto& [name, field_type] : StructType::GetChildTypes(type)) {
-    const std::string by_position = expression + "[" + std::to_string(++position) + "]";
-    const std::string by_name =
-        "struct_extract(" + expression + ", " + SQLString::ToString(name.GetIdentifierName()) + ")";
-    std::ranges::move(FieldsOf(name.empty() ? by_position : by_name, field_type), std::back_inserter(fields));
-  }
-  return fields;
-}
-
-/// A column of structs sorts by its fields, so that conditions on those can use the key.
-void AddSortKey(SchemaEditor& editor, const dialect::TableDefinition& clauses, const std::string& expression,
-                bool descending) {
-  std::vector<KeyColumn>& key = editor.table().sort_key;
-  const ColumnSchema whole = editor.ColumnFor(expression);
-  const bool is_split = whole.role != ColumnRole::kExpression && !clauses.zorder &&
-                        Shape::OfSqlType(whole.sql_type).type == Shape::Type::kStruct;
-  if (is_split) {
-    for (const std::string& text : FieldsOf(SQLQuotedIdentifier::ToString(whole.name), editor.TypeOf(whole.id))) {
-      const ColumnSchema& field = editor.ColumnFor(text);
-      if (std::ranges::count(key, field.id, &KeyColumn::column) == 0) key.push_back({field.id, field.kind, descending});
-    }
-  }
-  // Fields do not tell a NULL struct from a struct of NULLs, and those two must not replace each other.
-  if (!is_split || clauses.replacing) key.push_back({whole.id, whole.kind, descending});
-}
-
 /// A key is translated where it decides what happens to rows: which replace each other, or are dropped together.
 /// Otherwise it only serves queries, as an index does, and so keeps the meaning that their conditions have.
 void DefineKeys(SchemaEditor& editor, const Translator& translator, const dialect::TableDefinition& clauses) {
   TableSchema& table = editor.table();
-  for (size_t position = 0; position < clauses.sort_key.size(); ++position) {
-    const dialect::KeyExpression& key = clauses.sort_key[position];
-    AddSortKey(editor, clauses, clauses.replacing ? translator.Key(key.expression) : key.expression, key.descending);
-    if (position < clauses.primary_key_size) table.primary_key_size = table.sort_key.size();
+  std::vector<dialect::KeyExpression> sort_key = clauses.sort_key;
+  if (clauses.replacing) {
+    for (dialect::KeyExpression& key : sort_key) key.expression = translator.Key(key.expression);
+    table.replacing.emplace();
   }
-  table.zorder = clauses.zorder;
+  editor.SetSortKey(sort_key, clauses.primary_key_size, clauses.zorder);
   for (const std::string& key : clauses.partition_key)
     table.partition_key.push_back(editor.ColumnFor(translator.Key(key)).id);
 
@@ -175,7 +147,8 @@ TableSchema DefineTable(ClientContext& context, SchemaCatalogEntry& schema, cons
     DefineColumns(context, editor, info, clauses);
   }
   const Translator translator(context, editor.scope(), clauses.origin, clauses.columns);
-  for (const auto& constraint : info.constraints) DefineConstraint(editor, translator, *constraint);
+  for (const auto& constraint : info.constraints)
+    DefineConstraint(editor, translator, info.GetTableName(), *constraint);
   DefineKeys(editor, translator, clauses);
   if (!clauses.partition_check.empty()) editor.AddCheck(clauses.partition_check);
   for (const dialect::IndexDefinition& index : clauses.indexes) editor.AddIndex(index);

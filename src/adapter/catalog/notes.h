@@ -12,6 +12,9 @@ inline constexpr const char* kCommentNote = "comment";
 /// Of a column or a type: the types of the database that it was declared with. See `NoteNamedTypes`.
 inline constexpr const char* kNamedTypeList = "named_type";
 
+/// Of a view: this and the name of one of its columns.
+inline constexpr const char* kColumnCommentNote = "comment_on.";
+
 // Of a table.
 /// The expiry of the first TTL rule. Every note of the TTL starts with this; see `TtlRulesOf`.
 inline constexpr const char* kTtlNote = "ttl";
@@ -30,6 +33,8 @@ inline constexpr const char* kCodecLevelNote = "codec_level";
 inline constexpr const char* kComputedDefaultNote = "computed_default";
 /// Present if the default was not written, but is the zero of a ClickHouse type.
 inline constexpr const char* kTypeDefaultNote = "type_default";
+/// See `NoteExactType`.
+inline constexpr const char* kExactTypeNote = "exact_type";
 /// See `ZoneOf` and `EnumNumbersOf`.
 inline constexpr const char* kZoneNote = "zone";
 inline constexpr const char* kEnumNumbersNote = "enum_numbers";
@@ -49,9 +54,9 @@ inline Value CommentOf(const Notes& notes) {
   return notes.contains(kCommentNote) ? Value(notes.at(kCommentNote)) : Value();
 }
 
-inline void SetComment(Notes& notes, const Value& comment) {
-  notes.erase(kCommentNote);
-  if (!comment.IsNull()) notes[kCommentNote] = comment.ToString();
+inline void SetComment(Notes& notes, const Value& comment, const std::string& key = kCommentNote) {
+  notes.erase(key);
+  if (!comment.IsNull()) notes[key] = comment.ToString();
 }
 
 inline std::string ListKey(const std::string& list, size_t position) { return list + "." + std::to_string(position); }

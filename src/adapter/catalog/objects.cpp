@@ -87,6 +87,11 @@ CatalogObject SaveObject(const SchemaCatalogEntry& schema, const CreateInfo& inf
     object.sql = TypeToText(info.Cast<CreateTypeInfo>().type);
     return object;
   }
+  if (info.type == CatalogType::VIEW_ENTRY) {
+    for (const auto& [column, comment] : info.Cast<CreateViewInfo>().column_comments_map) {
+      SetComment(object.notes, comment, kColumnCommentNote + column);
+    }
+  }
   if (info.type == CatalogType::SEQUENCE_ENTRY) object.notes[kCounterNote] = UUID::ToString(UUID::GenerateRandomUUID());
   // The database may be attached under another name next time.
   const auto bare = info.Copy();
@@ -103,6 +108,11 @@ unique_ptr<CatalogEntry> LoadObject(ClientContext& context, SchemaCatalogEntry& 
   Catalog& catalog = schema.ParentCatalog();
   switch (info->type) {
     case CatalogType::VIEW_ENTRY:
+      for (const auto& [key, comment] : object.notes) {
+        if (!key.starts_with(kColumnCommentNote)) continue;
+        const Identifier column(key.substr(std::string_view(kColumnCommentNote).size()));
+        info->Cast<CreateViewInfo>().column_comments_map[column] = comment;
+      }
       return make_uniq<ViewCatalogEntry>(catalog, schema, info->Cast<CreateViewInfo>());
     case CatalogType::MACRO_ENTRY:
       return make_uniq<ScalarMacroCatalogEntry>(catalog, schema, WithBoundParameterTypes(context, schema, *info));

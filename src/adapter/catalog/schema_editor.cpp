@@ -81,6 +81,19 @@ void CheckIndexedType(const IndexSpec& index, const LogicalType& type) {
   ValidateIndex(index);
 }
 
+/// The expressions for the fields of `expression`, at every depth. It stands for itself if it is no struct.
+std::vector<std::string> FieldsOf(const std::string& expression, const LogicalType& type) {
+  if (type.id() != LogicalTypeId::STRUCT && type.id() != LogicalTypeId::TUPLE) return {expression};
+  std::vector<std::string> fields;
+  for (size_t position = 0; const auto& [name, field_type] : StructType::GetChildTypes(type)) {
+    const std::string by_position = expression + "[" + std::to_string(++position) + "]";
+    const std::string by_name =
+        "struct_extract(" + expression + ", " + SQLString::ToString(name.GetIdentifierName()) + ")";
+    std::ranges::move(FieldsOf(name.empty() ? by_position : by_name, field_type), std::back_inserter(fields));
+  }
+  return fields;
+}
+
 Codec ForcedCodec(const ColumnSchema& column) {
   const std::string method = NoteOf(column.notes, kCodecMethodNote);
   if (method == "ZSTD") return {Codec::Method::kZstd, std::stoi(column.notes.at(kCodecLevelNote))};
@@ -118,13 +131,15 @@ void SchemaEditor::SetType(ColumnSchema& column, const LogicalType& type) {
   column.kind = KindOf(type);
   column.sql_type = TypeToText(type);
   const auto known = std::ranges::find_if(table_.columns, [&](const ColumnSchema& other) {
-    return &other != &column && other.sql_type == column.sql_type;
+    return &other != &column && other.sql_type == column.sql_type && !other.notes.contains(kExactTypeNote);
   });
   types_[column.id] =
       known != table_.columns.end() ? TypeOf(known->id) : TypeOfText(context_, schema_, column.sql_type);
   if (TypeToText(TypeOf(column.id)) != column.sql_type || TypeOf(column.id).InternalType() != type.InternalType()) {
     throw BinderException("Lamella cannot store \"%s\", which is of type %s", column.name, type.ToString());
   }
+  NoteExactType(column, type);
+  if (column.notes.contains(kExactTypeNote)) types_[column.id] = type;
 }
 
 ColumnSchema& SchemaEditor::AddColumn(const std::string& name, const LogicalType& type,
@@ -236,8 +251,17 @@ std::string SchemaEditor::UseOf(ColumnId column) const {
   return index == table_.indexes.end() ? std::string() : "index \"" + index->name + "\"";
 }
 
-void SchemaEditor::DropColumn(const std::string& name) {
+void SchemaEditor::DropColumn(const std::string& name, bool cascade) {
   const ColumnId id = GetColumn(name).id;
+  const auto is_computed_from_it = [&](const ColumnSchema& column) {
+    const bool is_computed = column.role == ColumnRole::kAlias || column.role == ColumnRole::kMaterialized;
+    return is_computed && BindRowExpression(context_, scope(), column.expression).reads.contains(id);
+  };
+  while (cascade) {
+    const auto dependent = std::ranges::find_if(table_.columns, is_computed_from_it);
+    if (dependent == table_.columns.end()) break;
+    DropColumn(std::string(dependent->name), true);
+  }
   const auto refuse_for = [&](const std::string& use) {
     if (!use.empty()) throw CatalogException("Cannot drop column \"%s\": %s depends on it", name, use);
   };
@@ -318,6 +342,33 @@ const ColumnSchema& SchemaEditor::ColumnFor(const std::string& expression) {
   return column;
 }
 
+/// A column of structs sorts by its fields, so that conditions on those can use the key.
+void SchemaEditor::AddSortKey(const dialect::KeyExpression& member) {
+  std::vector<KeyColumn>& key = table_.sort_key;
+  const ColumnSchema whole = ColumnFor(member.expression);
+  const bool is_split = whole.role != ColumnRole::kExpression && !table_.zorder &&
+                        Shape::OfSqlType(whole.sql_type).type == Shape::Type::kStruct;
+  if (is_split) {
+    for (const std::string& text : FieldsOf(SQLQuotedIdentifier::ToString(whole.name), TypeOf(whole.id))) {
+      const ColumnSchema& field = ColumnFor(text);
+      if (std::ranges::count(key, field.id, &KeyColumn::column) > 0) continue;
+      key.push_back({field.id, field.kind, member.descending});
+    }
+  }
+  // Fields do not tell a NULL struct from a struct of NULLs, and those two must not replace each other.
+  if (!is_split || table_.replacing) key.push_back({whole.id, whole.kind, member.descending});
+}
+
+void SchemaEditor::SetSortKey(std::span<const dialect::KeyExpression> key, size_t primary_size, bool zorder) {
+  table_.zorder = zorder;
+  table_.sort_key.clear();
+  table_.primary_key_size = 0;
+  for (size_t position = 0; position < key.size(); ++position) {
+    AddSortKey(key[position]);
+    if (position < primary_size) table_.primary_key_size = table_.sort_key.size();
+  }
+}
+
 void SchemaEditor::AimIndex(IndexSpec& index, const std::string& expression) {
   const BoundText bound = BindKeyExpression(context_, scope(), expression);
   const bool may_hold_elements = index.type != IndexType::kMinMax && index.type != IndexType::kGlobalPoint;
@@ -388,6 +439,8 @@ void SchemaEditor::ApplySettings(const dialect::Settings& settings) {
       out.index_granularity_bytes = value.GetValue<uint64_t>();
     } else if (name == "min_bytes_for_wide_part") {
       out.min_bytes_for_wide_part = value.GetValue<uint64_t>();
+    } else if (name == "min_rows_for_full_part_storage") {
+      out.min_rows_for_full_part_storage = value.GetValue<uint32_t>();
     } else if (name == "max_partitions_per_insert") {
       out.max_partitions_per_insert = value.GetValue<uint32_t>();
     } else if (name == "listing_cache_seconds") {

@@ -36,12 +36,15 @@ class SchemaEditor {
   /// Only for a column that holds no rows yet.
   void SetType(ColumnSchema& column, const LogicalType& type);
   void RenameColumn(const std::string& from, const std::string& to);
-  void DropColumn(const std::string& name);
+  /// With `cascade`, the columns that are computed from it go too.
+  void DropColumn(const std::string& name, bool cascade);
   /// The column, and the hidden columns and indexes that depend on it, get new ids: old parts hold none of them.
   void ChangeType(const std::string& name, const LogicalType& type);
 
   /// The stored column that holds an expression's values: the one that it names, or a hidden one.
   const ColumnSchema& ColumnFor(const std::string& expression);
+  /// The primary index is on the first `primary_size` expressions.
+  void SetSortKey(std::span<const dialect::KeyExpression> key, size_t primary_size, bool zorder);
   void AddIndex(const dialect::IndexDefinition& index);
   void DropIndex(const std::string& name);
   /// The rules have the meaning of `translator`'s origin. Without any, no row expires.
@@ -56,6 +59,7 @@ class SchemaEditor {
   void SetSources(ColumnSchema& column, const std::set<ColumnId>& reads) const;
   /// Binds a column that is computed from others.
   std::optional<BoundText> BindColumn(const ColumnSchema& column) const;
+  void AddSortKey(const dialect::KeyExpression& member);
   void AimIndex(IndexSpec& index, const std::string& expression);
   /// What needs the column's stored values, for a message. Empty if nothing does.
   std::string UseOf(ColumnId column) const;

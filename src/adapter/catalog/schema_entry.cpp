@@ -5,16 +5,17 @@
 #include "adapter/catalog/copy_target.h"
 #include "adapter/catalog/create_table.h"
 #include "adapter/catalog/dependencies.h"
+#include "adapter/catalog/index_entry.h"
 #include "adapter/catalog/notes.h"
 #include "adapter/catalog/objects.h"
 #include "adapter/catalog/schema_editor.h"
 #include "adapter/catalog/sequences.h"
 #include "adapter/catalog/table_entry.h"
+#include "adapter/catalog/time_travel.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/errors.h"
 #include "adapter/lake/lake.h"
 #include "adapter/parser/final.h"
-#include "duckdb/catalog/catalog_entry/index_catalog_entry.hpp"
 #include "duckdb/parser/parsed_data/comment_on_column_info.hpp"
 #include "duckdb/parser/parsed_data/create_function_info.hpp"
 #include "duckdb/parser/parsed_data/create_index_info.hpp"
@@ -25,20 +26,6 @@
 
 namespace lamella::adapter {
 namespace {
-
-/// An index is part of its table's definition. This lets `DROP INDEX i` find the table.
-class IndexEntry : public IndexCatalogEntry {
- public:
-  IndexEntry(LamellaTableEntry& table, CreateIndexInfo& info)
-      : IndexCatalogEntry(table.catalog, table.schema, info), table_(table) {}
-
-  LamellaTableEntry& table() const { return table_; }
-  Identifier GetSchemaName() const override { return schema.name; }
-  Identifier GetTableName() const override { return table_.name; }
-
- private:
-  LamellaTableEntry& table_;
-};
 
 bool IsRelation(CatalogType type) { return type == CatalogType::TABLE_ENTRY || type == CatalogType::VIEW_ENTRY; }
 
@@ -106,18 +93,35 @@ optional_ptr<CatalogEntry> LamellaSchemaEntry::FindIndex(ClientContext& context,
     owner = table;
   }
   if (!owner) return nullptr;
-  CreateIndexInfo info;
-  info.SetIndexName(Identifier(index_name));
-  return &Current(context).Keep(std::make_shared<IndexEntry>(EntryOf(context, *owner), info));
+  const IndexId first = IndexesNamed(*owner->schema, index_name).front();
+  const IndexSpec& index = *std::ranges::find(owner->schema->indexes, first, &IndexSpec::id);
+  return &Current(context).Keep(IndexEntry::Of(context, EntryOf(context, *owner), index));
+}
+
+optional_ptr<CatalogEntry> LamellaSchemaEntry::FindPast(ClientContext& context, const std::string& entry_name,
+                                                        const BoundAtClause& at) {
+  const auto past = Guarded(context, [&] { return SnapshotAt(context, catalog, at); });
+  if (const auto view = past->FindObject(CatalogObject::kView, name.GetIdentifierName(), entry_name)) {
+    return &Current(context).Keep(std::shared_ptr<CatalogEntry>(LoadObject(context, *this, *view).release()));
+  }
+  auto table = FindPastTable(*past, *Current(context).View(), name.GetIdentifierName(), entry_name);
+  if (!table) return nullptr;
+  if (table->schema->is_lake())
+    throw BinderException("Table %s is of Parquet files, which have no history", entry_name);
+  Table named = *table;
+  named.name = entry_name;
+  std::shared_ptr<LamellaTableEntry> entry(LamellaTableEntry::Load(context, *this, named).release());
+  entry->FreezeAt(std::move(table));
+  return &Current(context).Keep(entry);
 }
 
 optional_ptr<CatalogEntry> LamellaSchemaEntry::LookupEntry(CatalogTransaction transaction,
                                                            const EntryLookupInfo& lookup) {
   if (!transaction.HasContext()) return nullptr;
-  auto entry = Find(transaction.GetContext(), lookup.GetCatalogType(), lookup.GetEntryName());
-  if (entry && IsRelation(entry->type) && lookup.GetAtClause() && !IsFinalLookup(lookup)) {
-    throw BinderException("Lamella has no time travel, so %s cannot be read AT another time", entry->name);
+  if (const auto at = TimeTravelOf(lookup.GetAtClause().get()); at && IsRelation(lookup.GetCatalogType())) {
+    return FindPast(transaction.GetContext(), lookup.GetEntryName(), *at);
   }
+  auto entry = Find(transaction.GetContext(), lookup.GetCatalogType(), lookup.GetEntryName());
   return entry ? &CopyTarget::InPlaceOf(*entry) : nullptr;
 }
 
@@ -125,10 +129,18 @@ void LamellaSchemaEntry::Scan(ClientContext& context, CatalogType kind,
                               const std::function<void(CatalogEntry&)>& callback) {
   const auto view = Current(context).View();
   for (const auto& table : view->tables) {
-    if (IsRelation(kind) && name == table->schema_name) callback(EntryOf(context, *table));
+    if (name != table->schema_name) continue;
+    if (IsRelation(kind)) callback(EntryOf(context, *table));
+    if (kind != CatalogType::INDEX_ENTRY) continue;
+    for (const IndexSpec& index : table->schema->indexes) {
+      callback(Current(context).Keep(IndexEntry::Of(context, EntryOf(context, *table), index)));
+    }
   }
   for (const auto& object : view->objects) {
-    if (object->kind == ObjectKindFor(kind) && name == object->schema_name) callback(EntryOf(context, object));
+    if (object->kind != ObjectKindFor(kind) || name != object->schema_name) continue;
+    CatalogEntry& entry = EntryOf(context, object);
+    if (kind == CatalogType::SEQUENCE_ENTRY) entry.Cast<SequenceEntry>().ShowLastValue();
+    callback(entry);
   }
 }
 
@@ -280,7 +292,7 @@ void LamellaSchemaEntry::AlterObject(ClientContext& context, CatalogEntry& entry
   const auto stored =
       engine.View()->FindObject(ObjectKindFor(entry.type), name.GetIdentifierName(), entry.name.GetIdentifierName());
   const auto new_name = NewNameIn(info);
-  if (!stored || (!new_name && info.type != AlterType::SET_COMMENT)) {
+  if (!stored || (!new_name && info.type != AlterType::SET_COMMENT && info.type != AlterType::SET_COLUMN_COMMENT)) {
     throw NotImplementedException("Lamella does not support this change to %s %s", CatalogTypeToString(entry.type),
                                   entry.name);
   }
@@ -288,6 +300,11 @@ void LamellaSchemaEntry::AlterObject(ClientContext& context, CatalogEntry& entry
   if (new_name) {
     Drop(context, entry);
     object.name = new_name->GetIdentifierName();
+  } else if (info.type == AlterType::SET_COLUMN_COMMENT) {
+    const auto& comment = info.Cast<SetColumnCommentInfo>();
+    auto& view = entry.Cast<ViewCatalogEntry>();
+    view.BindView(context);
+    SetComment(object.notes, comment.comment_value, kColumnCommentNote + view.ResolveColumnName(comment.column_name));
   } else {
     SetComment(object.notes, info.Cast<SetCommentInfo>().comment_value);
   }

@@ -38,6 +38,7 @@ class LamellaSchemaEntry : public SchemaCatalogEntry {
   LamellaTransaction& Current(ClientContext& context);
   optional_ptr<CatalogEntry> Find(ClientContext& context, CatalogType kind, const std::string& entry_name);
   optional_ptr<CatalogEntry> FindIndex(ClientContext& context, const std::string& index_name);
+  optional_ptr<CatalogEntry> FindPast(ClientContext& context, const std::string& entry_name, const BoundAtClause& at);
   /// False if the statement is to do nothing. `existing` is what it replaces, or null.
   bool MayCreate(ClientContext& context, const CreateInfo& info, optional_ptr<CatalogEntry>& existing);
   optional_ptr<CatalogEntry> CreateObject(ClientContext& context, const CreateInfo& info);

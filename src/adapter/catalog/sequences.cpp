@@ -87,6 +87,14 @@ int64_t SequenceEntry::Current() const {
   return *value;
 }
 
+void SequenceEntry::ShowLastValue() {
+  const auto own = counters().LastDrawn(counter_);
+  const uint64_t drawn = own ? *own + 1 : Guarded([&] { return counters().FirstUnused(counter_); });
+  if (const auto last = drawn > 0 ? ValueAt(drawn - 1) : std::nullopt) {
+    ReplayValue(drawn, ValueAt(drawn).value_or(*last), *last);
+  }
+}
+
 unique_ptr<CreateInfo> SequenceEntry::GetInfo() const {
   auto info = SequenceCatalogEntry::GetInfo();
   const auto next = ValueAt(Guarded([&] { return counters().FirstUnused(counter_); }));

@@ -19,6 +19,8 @@ class SequenceEntry : public SequenceCatalogEntry {
   int64_t Current() const;
   /// Whether its last value has been drawn. May throw the engine's errors.
   bool IsSpent() const { return !ValueAt(counters().FirstUnused(counter_)); }
+  /// For `duckdb_sequences()`. Of what other processes draw, it knows only how far they have reserved.
+  void ShowLastValue();
   /// Starts at the next value, so that an exported database goes on counting.
   unique_ptr<CreateInfo> GetInfo() const override;
 

@@ -20,16 +20,6 @@ std::string TupleSql(const std::vector<std::string>& items) {
   return items.size() == 1 ? items[0] : "(" + dialect::Join(items) + ")";
 }
 
-std::string ColumnSql(const TableSchema& table, ColumnId id) {
-  const ColumnSchema& column = *table.FindColumn(id);
-  if (column.role == ColumnRole::kExpression) return column.expression;
-  // These words begin other elements of the list of columns, or clauses after it.
-  static constexpr std::array kClauseWords = {"index", "key", "projection", "ttl", "settings", "comment", "engine"};
-  const bool is_clause =
-      std::ranges::any_of(kClauseWords, [&](const char* word) { return SameName(word, column.name); });
-  return is_clause ? SQLQuotedIdentifier::ToString(column.name) : SQLIdentifier::ToString(column.name);
-}
-
 std::vector<std::string> ColumnsSql(const TableSchema& table, const std::vector<ColumnId>& ids) {
   std::vector<std::string> items;
   items.reserve(ids.size());
@@ -85,6 +75,7 @@ std::vector<std::string> SettingsSql(const LamellaTableEntry& entry) {
   };
   add_unless_default("index_granularity", &TableSettings::index_granularity);
   add_unless_default("index_granularity_bytes", &TableSettings::index_granularity_bytes);
+  add_unless_default("min_rows_for_full_part_storage", &TableSettings::min_rows_for_full_part_storage);
   add_unless_default("max_partitions_per_insert", &TableSettings::max_partitions_per_insert);
   add_unless_default("listing_cache_seconds", &TableSettings::listing_cache_seconds);
   add_unless_default("global_point_fpp", &TableSettings::global_point_fpp);
@@ -140,6 +131,16 @@ bool IsPlainColumn(const ColumnSchema& column) {
 }
 
 }  // namespace
+
+std::string ColumnSql(const TableSchema& table, ColumnId id) {
+  const ColumnSchema& column = *table.FindColumn(id);
+  if (column.role == ColumnRole::kExpression) return column.expression;
+  // These words begin other elements of the list of columns, or clauses after it.
+  static constexpr std::array kClauseWords = {"index", "key", "projection", "ttl", "settings", "comment", "engine"};
+  const bool is_clause =
+      std::ranges::any_of(kClauseWords, [&](const char* word) { return SameName(word, column.name); });
+  return is_clause ? SQLQuotedIdentifier::ToString(column.name) : SQLIdentifier::ToString(column.name);
+}
 
 std::string IndexExpression(const TableSchema& table, const IndexSpec& index) {
   const std::string column = ColumnSql(table, index.column);

@@ -3,10 +3,14 @@
 #include <cassert>
 
 #include "adapter/catalog/expression_settings.h"
+#include "adapter/catalog/notes.h"
 #include "adapter/catalog/table_entry.h"
 #include "adapter/functions/instant.h"
 #include "adapter/meaning/declared_meaning.h"
 #include "duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp"
+#include "duckdb/common/serializer/binary_deserializer.hpp"
+#include "duckdb/common/serializer/binary_serializer.hpp"
+#include "duckdb/common/serializer/memory_stream.hpp"
 #include "duckdb/common/type_visitor.hpp"
 #include "duckdb/parser/expression/columnref_expression.hpp"
 #include "duckdb/parser/expression/function_expression.hpp"
@@ -198,6 +202,34 @@ unique_ptr<ParsedExpression> ParseStoredExpression(ClientContext& context, const
   return StoredTextParser(context).ParseSingleExpression(text);
 }
 
+std::string TextOverRow(const ParsedExpression& expression, const Identifier& table_name, const TableSchema& table) {
+  const auto is_column = [&](const Identifier& name) {
+    return std::ranges::any_of(table.columns, [&](const ColumnSchema& column) { return name == column.name; });
+  };
+  const auto copy = expression.Copy();
+  ParsedExpressionIterator::VisitExpressionMutable<ColumnRefExpression>(*copy, [&](ColumnRefExpression& reference) {
+    vector<Identifier>& path = reference.ColumnNamesMutable();
+    const auto named = std::ranges::find(path, table_name);
+    if (path.end() - named < 2 || !is_column(named[1]) || (named != path.begin() && is_column(path.front()))) return;
+    path.erase(path.begin(), named + 1);
+  });
+  return copy->ToString();
+}
+
+std::string TextOfConstant(ClientContext& context, const ParsedExpression& expression, const ColumnList& columns) {
+  const std::function<void(unique_ptr<ParsedExpression>&)> resolve = [&](unique_ptr<ParsedExpression>& part) {
+    if (part->GetExpressionClass() != ExpressionClass::COLUMN_REF) {
+      return ParsedExpressionIterator::EnumerateChildren(*part, resolve);
+    }
+    const Identifier name = part->Cast<ColumnRefExpression>().GetColumnName();
+    if (!columns.ColumnExists(name)) return;
+    if (auto call = Binder::CreateBinder(context)->GetSQLValueFunction(name)) part = std::move(call);
+  };
+  auto copy = expression.Copy();
+  resolve(copy);
+  return copy->ToString();
+}
+
 std::string RenameInExpression(ClientContext& context, const std::string& text, const std::string& from,
                                const std::string& to) {
   const auto parsed = ParseStoredExpression(context, text);
@@ -227,6 +259,23 @@ LogicalType TypeOfText(ClientContext& context, SchemaCatalogEntry& schema, const
   binder->SetSearchPath(schema.ParentCatalog(), schema.name);
   binder->BindLogicalType(type);
   return type;
+}
+
+void NoteExactType(ColumnSchema& column, const LogicalType& type) {
+  column.notes.erase(kExactTypeNote);
+  if (!TypeVisitor::Contains(type, [](const LogicalType& part) { return part.IsAggregateState(); })) return;
+  MemoryStream stream;
+  BinarySerializer::Serialize(type, stream);
+  column.notes[kExactTypeNote].assign(const_char_ptr_cast(stream.GetData()), stream.GetPosition());
+}
+
+std::optional<LogicalType> ExactTypeOf(const ColumnSchema& column) {
+  std::string bytes = NoteOf(column.notes, kExactTypeNote);
+  if (bytes.empty()) return std::nullopt;
+  MemoryStream stream(data_ptr_cast(bytes.data()), bytes.size());
+  BinaryDeserializer deserializer(stream);
+  deserializer.Begin();
+  return LogicalType::Deserialize(deserializer);
 }
 
 void CheckTimeZone(ClientContext& context, const std::string& zone) {

@@ -48,12 +48,20 @@ unique_ptr<Expression> BindStoredExpression(ClientContext& context, const Lamell
                                             const ColumnSchema& column);
 
 unique_ptr<ParsedExpression> ParseStoredExpression(ClientContext& context, const std::string& text);
+/// The text to store for an expression of DuckDB's parser. `t.c` becomes `c`, so that the table can be renamed.
+std::string TextOverRow(const ParsedExpression& expression, const Identifier& table_name, const TableSchema& table);
+/// The same for a default that DuckDB takes as a constant, where `user` is the function even if a column has that name.
+std::string TextOfConstant(ClientContext& context, const ParsedExpression& expression, const ColumnList& columns);
 std::string RenameInExpression(ClientContext& context, const std::string& text, const std::string& from,
                                const std::string& to);
 
 /// The text names no user-defined type, and has the collation.
 std::string TypeToText(const LogicalType& type);
 LogicalType TypeOfText(ClientContext& context, SchemaCatalogEntry& schema, const std::string& text);
+
+/// SQL cannot spell the type of an aggregate's state, so a column that holds one also keeps its type serialized.
+void NoteExactType(ColumnSchema& column, const LogicalType& type);
+std::optional<LogicalType> ExactTypeOf(const ColumnSchema& column);
 
 /// Throws if there is no such zone.
 void CheckTimeZone(ClientContext& context, const std::string& zone);

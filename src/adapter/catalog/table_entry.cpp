@@ -101,7 +101,7 @@ unique_ptr<LamellaTableEntry> LamellaTableEntry::Load(ClientContext& context, Sc
   bool has_materialized = false;
   for (const ColumnSchema& column : table.schema->columns) {
     if (!parsed.contains(column.sql_type)) parsed[column.sql_type] = TypeOfText(context, parent, column.sql_type);
-    types[column.id] = parsed[column.sql_type];
+    types[column.id] = ExactTypeOf(column).value_or(parsed[column.sql_type]);
     has_materialized = has_materialized || column.role == ColumnRole::kMaterialized;
   }
   const Table present{
@@ -111,7 +111,13 @@ unique_ptr<LamellaTableEntry> LamellaTableEntry::Load(ClientContext& context, Sc
   return entry;
 }
 
+void LamellaTableEntry::FreezeAt(std::shared_ptr<const Table> past) {
+  if (stored_) stored_->past_ = past;
+  past_ = std::move(past);
+}
+
 std::shared_ptr<const Table> LamellaTableEntry::CurrentTable(ClientContext& context) const {
+  if (past_) return past_;
   auto table =
       Guarded(context, [&] { return LamellaTransaction::Of(context, catalog).engine().CurrentTable(table_id_); });
   if (!definition_->is_lake()) return table;
@@ -163,7 +169,7 @@ TableStorageInfo LamellaTableEntry::GetStorageInfo(ClientContext& context) {
   TableStorageInfo info;
   // A lake is not listed just for an estimate.
   lamella::Transaction& engine = LamellaTransaction::Of(context, catalog).engine();
-  info.cardinality = Guarded(context, [&] { return engine.CurrentTable(table_id_)->LiveRows(); });
+  info.cardinality = Guarded(context, [&] { return (past_ ? past_ : engine.CurrentTable(table_id_))->LiveRows(); });
   return info;
 }
 

@@ -41,6 +41,9 @@ class LamellaTableEntry : public TableCatalogEntry {
 
   /// The table as the current transaction sees it, its own writes included. A lake is as the statement finds it.
   std::shared_ptr<const Table> CurrentTable(ClientContext& context) const;
+  /// Makes this the entry of an earlier version, which `CurrentTable` gives from now on.
+  void FreezeAt(std::shared_ptr<const Table> past);
+  bool is_past() const { return past_ != nullptr; }
   /// Call it as a scan starts. The first of a transaction gets the remote requests that it took to begin that.
   uint64_t NoteScan(ClientContext& context) const;
 
@@ -79,6 +82,7 @@ class LamellaTableEntry : public TableCatalogEntry {
   std::vector<const ColumnSchema*> visible_;
   ColumnTypes types_;
   unique_ptr<LamellaTableEntry> stored_;
+  std::shared_ptr<const Table> past_;
   const LamellaTableEntry* stands_in_for_ = nullptr;
   mutable std::mutex hidden_mutex_;
   mutable std::map<ColumnId, BoundText> hidden_expressions_;

@@ -23,8 +23,8 @@ namespace {
 bool IsForWorkers(ClientContext& context, LogicalOperator& op) {
   const ScanBindData* scan = ScanBindData::Of(op);
   if (scan == nullptr || !scan->entry.catalog.Cast<LamellaCatalog>().cluster()) return false;
-  // Another process could list other files.
-  if (scan->table->schema->is_lake()) return false;
+  // Another process could list other files, and a task reads all its tables at one version.
+  if (scan->table->schema->is_lake() || scan->entry.is_past()) return false;
   return !LamellaTransaction::Of(context, scan->entry.catalog).engine().HasChanges();
 }
 

@@ -92,6 +92,7 @@ bool AdaptEntry(ClientContext& context, CreateInfo& entry, Catalog& source, Cata
   } else if (entry.type == CatalogType::SEQUENCE_ENTRY && LamellaCatalog::Is(source)) {
     MarkIfSpent(context, source, entry.Cast<CreateSequenceInfo>());
   } else if (entry.type == CatalogType::INDEX_ENTRY) {
+    if (LamellaCatalog::Is(source)) return false;  // It is part of its table's definition.
     if (entry.Cast<CreateIndexInfo>().constraint_type != IndexConstraintType::NONE) {
       throw BinderException("Lamella does not enforce a UNIQUE index, so it cannot copy \"%s\"", name);
     }

@@ -61,10 +61,24 @@ class ScriptWriter {
       script_ += std::string("COMMENT ON ") + CommentedKind(entry.type) + " " + name + " IS " +
                  dialect::QuoteString(entry.comment.ToString()) + ";\n";
     }
+    if (entry.type == CatalogType::VIEW_ENTRY && can_be_bound)
+      WriteColumnComments(entry.Cast<ViewCatalogEntry>(), name);
     if (entry.type == CatalogType::SEQUENCE_ENTRY && entry.Cast<SequenceEntry>().IsSpent()) {
       // No START lies past the end, so the sequence starts at its last value, which this takes.
       script_ += "SET VARIABLE last_of_sequence = nextval(" + dialect::QuoteString(name) +
                  "); RESET VARIABLE last_of_sequence;\n";
+    }
+  }
+
+  void WriteColumnComments(ViewCatalogEntry& view, const std::string& name) {
+    view.BindView(context_);
+    const vector<Identifier> columns = view.GetColumnInfo()->names;
+    for (idx_t index = 0; index < columns.size(); ++index) {
+      const Value comment = view.GetColumnComment(index);
+      if (comment.IsNull()) continue;
+      const Identifier& column = index < view.aliases.size() ? view.aliases[index] : columns[index];
+      script_ += "COMMENT ON COLUMN " + name + "." + dialect::QuoteName(column.GetIdentifierName()) + " IS " +
+                 dialect::QuoteString(comment.ToString()) + ";\n";
     }
   }
 
@@ -79,7 +93,9 @@ class ScriptWriter {
 
 std::string SchemaScript(ClientContext& context, Catalog& database) {
   // Schemas, sequences and types come first in this order, and need nothing else.
-  const catalog_entry_vector_t entries = PhysicalExport::GetNaiveExportOrder(context, database);
+  catalog_entry_vector_t entries = PhysicalExport::GetNaiveExportOrder(context, database);
+  // A table's definition has its indexes.
+  std::erase_if(entries, [](const CatalogEntry& entry) { return entry.type == CatalogType::INDEX_ENTRY; });
   ScriptWriter writer(context, entries);
   for (CatalogEntry& entry : entries) writer.Write(LogicalDependency(entry));
   return writer.script();

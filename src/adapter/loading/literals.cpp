@@ -1,5 +1,6 @@
 #include "adapter/loading/literals.h"
 
+#include "base/bytes.h"
 #include "nested/json_text.h"
 
 namespace lamella::adapter {
@@ -15,10 +16,26 @@ std::string_view WithoutSpace(std::string_view text) {
   return text;
 }
 
+/// The first place from `at` on that has either letter, or else one past the end. It tests eight letters at a time,
+/// which for short strings is faster than a call of `memchr`.
+inline size_t FindEither(std::string_view text, size_t at, char one, char other) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  const auto zeros = [](uint64_t word) { return (word - kOnes) & ~word & (kOnes << 7); };
+  for (; at + sizeof(uint64_t) <= text.size(); at += sizeof(uint64_t)) {
+    const auto word = LoadUnaligned<uint64_t>(text.data() + at);
+    if (const uint64_t found = zeros(word ^ (kOnes * one)) | zeros(word ^ (kOnes * other)); found != 0) {
+      return at + std::countr_zero(found) / 8;
+    }
+  }
+  while (at < text.size() && text[at] != one && text[at] != other) ++at;
+  return at;
+}
+
 /// Where the quote at `start` is closed.
 size_t EndOfQuote(std::string_view text, size_t start) {
-  for (size_t end = text.find(text[start], start + 1); end != kNone; end = text.find(text[start], end + 1)) {
-    if ((end - text.find_last_not_of('\\', end - 1)) % 2 == 1) return end;
+  for (size_t at = FindEither(text, start + 1, text[start], '\\'); at < text.size();) {
+    if (text[at] != '\\') return at;
+    at = FindEither(text, at + 2, text[start], '\\');
   }
   return kNone;
 }
@@ -59,9 +76,11 @@ bool SplitLiteral(std::string_view text, std::vector<LiteralMember>& members) {
 
 std::optional<std::string_view> TextOfLiteral(std::string_view literal, std::string& room) {
   if (!IsQuotedLiteral(literal)) return literal;
-  if (EndOfQuote(literal, 0) != literal.size() - 1) return std::nullopt;
   const std::string_view inner = literal.substr(1, literal.size() - 2);
-  if (inner.find('\\') == kNone) return inner;
+  if (literal.size() > 1 && literal.back() == literal.front() &&
+      FindEither(inner, 0, literal.front(), '\\') >= inner.size())
+    return inner;
+  if (EndOfQuote(literal, 0) != literal.size() - 1) return std::nullopt;
   room.clear();
   if (json::Scanner(literal).SkipString()) {
     json::AppendUnquoted(literal, room);

@@ -101,10 +101,26 @@ std::optional<int32_t> ReadOffset(TextCursor& in) {
   return (is_west ? -1 : 1) * ((hours * 60 + *minutes) * 60 + *seconds);
 }
 
+/// Most times are spelled 2026-01-31 23:59:59, which needs no search for its parts.
+bool ReadUsualMoment(std::string_view text, SpelledMoment& moment) {
+  constexpr std::string_view kForm = "0000-00-00 00:00:00";
+  if (text.size() != kForm.size() || (text[10] != ' ' && text[10] != 'T')) return false;
+  bool fits = true;
+  for (size_t at = 0; at < kForm.size(); ++at) {
+    fits &= kForm[at] == '0' ? static_cast<unsigned char>(text[at] - '0') <= 9 : text[at] == kForm[at] || at == 10;
+  }
+  const auto pair = [&](size_t at) { return 10 * (text[at] - '0') + (text[at + 1] - '0'); };
+  if (!fits || pair(11) > 23 || pair(14) > 59 || pair(17) > 59) return false;
+  if (!SetDay(text.substr(0, 4), pair(5), text.substr(8, 2), moment)) return false;
+  moment.nanos = ((pair(11) * int64_t{60} + pair(14)) * 60 + pair(17)) * 1000000000;
+  return moment.has_clock = true;
+}
+
 }  // namespace
 
 std::optional<SpelledMoment> SpelledMoment::Of(std::string_view text, DayOrder order) {
   SpelledMoment moment;
+  if (ReadUsualMoment(text, moment)) return moment;
   TextCursor in(text);
   if (!ReadDay(in, order, moment)) return std::nullopt;
   if (in.done()) return moment;

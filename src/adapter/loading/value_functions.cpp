@@ -44,7 +44,7 @@ Misfits ReadArguments(DataChunk& arguments, ExpressionState& state, Vector& out)
   if (values.GetType().id() != LogicalTypeId::VARCHAR) return reader.Convert(values, count, out);
   const Syntax syntax = values.GetType().IsJSONType() ? Syntax::kLiteral : SyntaxOf(constant(2));
   const Texts texts = TextsOf(values, count);
-  Misfits misfits = reader.Read(texts, syntax, out);
+  Misfits misfits = reader.Read(values, texts, syntax, out);
   const auto required = constant(6).GetValue<Readings>();
   for (idx_t row = 0; required != 0 && row < count; ++row) {
     const std::optional<Readings> readings = texts[row] ? ReadingsOf(*texts[row], syntax) : std::nullopt;
@@ -92,6 +92,8 @@ void NameReadings(DataChunk& arguments, ExpressionState& /*state*/, Vector& resu
 }
 
 std::optional<std::string_view> TrimmedCell(std::string_view text, std::string& /*room*/) {
+  const auto is_plain = [](char letter) { return static_cast<signed char>(letter) > ' '; };
+  if (!text.empty() && is_plain(text.front()) && is_plain(text.back())) return text;
   for (size_t size = 0; size != text.size();) {
     size = text.size();
     for (const std::string_view space : {" ", "\u00a0", "\u3000"}) {

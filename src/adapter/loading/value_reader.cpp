@@ -102,6 +102,11 @@ bool KeepsNumbersAsVariant(std::string_view json, size_t depth) {
 ValueReader::ValueReader(ClientContext& session, Spelling spelling)
     : session_(session), spelling_(spelling), is_utc_(IsUtcSession(session)) {}
 
+Misfits ValueReader::Read(const Vector& source, Texts texts, Syntax syntax, Vector& out) {
+  source_ = &source;
+  return Read(std::move(texts), syntax, out);
+}
+
 Misfits ValueReader::Read(Texts texts, Syntax syntax, Vector& out) {
   const LogicalType& type = out.GetType();
   Misfits misfits(texts.size());
@@ -149,9 +154,11 @@ void ValueReader::Cast(const Texts& texts, const LogicalType& from, Vector& out,
   Vector& filled = is_same ? out : strings;
   auto* data = FlatVector::GetDataMutable<string_t>(filled);
   const bool shares = is_same || out.GetType().InternalType() == PhysicalType::VARCHAR || out.GetType().IsNested();
+  const bool copies = shares && (!is_same || !kept_.empty());
+  if (is_same) StringVector::AddHeapReference(filled, *source_);
   for (size_t row = 0; row < texts.size(); ++row) {
     const std::string_view text = texts[row].value_or("");
-    data[row] = shares ? StringVector::AddString(filled, text.data(), text.size()) : string_t(text.data(), text.size());
+    data[row] = copies ? StringVector::AddString(filled, text.data(), text.size()) : string_t(text.data(), text.size());
   }
   SetNullUnlessGiven(texts, misfits, filled);
   if (is_same) return;
@@ -350,7 +357,7 @@ Misfits ValueReader::Convert(Vector& values, idx_t count, Vector& out) {
   const LogicalType to = out.GetType();
   if (from.id() == Id::VARIANT && to.id() != Id::VARIANT) {
     const Vector json = TryCastTo(session_, values, count, LogicalType::JSON());
-    return Read(TextsOf(json, count), Syntax::kLiteral, out);
+    return Read(json, TextsOf(json, count), Syntax::kLiteral, out);
   }
   if (from.id() == Id::TIMESTAMP_TZ && IsLocalTime(to)) {
     // The hour that a zone repeats in autumn would not come back, but a local time is what the column is to hold.

@@ -36,11 +36,13 @@ class ValueReader {
   /// A time without a zone is in that of `session`, which must outlive this.
   ValueReader(ClientContext& session, Spelling spelling);
 
-  Misfits Read(Texts texts, Syntax syntax, Vector& out);
+  /// `texts` lie in `source`, whose memory `out` may share.
+  Misfits Read(const Vector& source, Texts texts, Syntax syntax, Vector& out);
   /// For values of any type but text.
   Misfits Convert(Vector& values, idx_t count, Vector& out);
 
  private:
+  Misfits Read(Texts texts, Syntax syntax, Vector& out);
   /// A text that lives as long as the reader.
   std::string_view Keep(std::string text) { return kept_.emplace_back(std::move(text)); }
   void Unquote(Texts& literals, Misfits& misfits);
@@ -55,6 +57,7 @@ class ValueReader {
   ClientContext& session_;
   const Spelling spelling_;
   const bool is_utc_;
+  const Vector* source_ = nullptr;
   std::deque<std::string> kept_;
 };
 

@@ -8,13 +8,16 @@
 #include "adapter/errors.h"
 #include "adapter/lake/lake.h"
 #include "adapter/maintenance/backup.h"
+#include "adapter/maintenance/history.h"
 #include "adapter/maintenance/job_function.h"
 #include "adapter/maintenance/named_table.h"
+#include "adapter/maintenance/whole_tables.h"
 #include "adapter/values.h"
 #include "adapter/write/existing_rows.h"
 #include "dialect/command.h"
 #include "dialect/lexer.h"
-#include "duckdb/main/database_manager.hpp"
+#include "duckdb/planner/operator/logical_vacuum.hpp"
+#include "duckdb/planner/planner_extension.hpp"
 #include "upkeep/vacuum.h"
 
 namespace lamella::adapter {
@@ -177,6 +180,11 @@ class TableCommand {
                     });
   }
 
+  Outcome operator()(const dialect::ModifySortKey& action) const { return AsJob(ChangeKey(context_, table_, action)); }
+  Outcome operator()(const dialect::ModifyPartitionKey& action) const {
+    return AsJob(ChangeKey(context_, table_, action));
+  }
+
   /// The other actions change only the definition, or are planned without this class.
   template <class Action>
   Outcome operator()(const Action& action) const {
@@ -186,6 +194,14 @@ class TableCommand {
 
  private:
   lamella::Transaction& engine() const { return LamellaTransaction::Of(context_, table_.catalog).engine(); }
+
+  static Outcome AsJob(const Rewriting& rewrite) {
+    if (!rewrite) return {};
+    return [rewrite](const MaintenanceOptions& options) {
+      rewrite(options);
+      return ResultRows();
+    };
+  }
 
   bool is_lake() const { return table_.definition().is_lake(); }
 
@@ -213,23 +229,6 @@ class TableCommand {
 
 JobPlan PlanNothing() {
   return {{}, [](ClientContext& /*context*/) { return ResultRows(); }};
-}
-
-void WillModify(Binder& binder, Catalog& catalog) {
-  binder.GetStatementProperties().RegisterDBModify(catalog, binder.context, DatabaseModificationType::ALTER_TABLE);
-}
-
-/// Keeps its database attached.
-using Attached = shared_ptr<AttachedDatabase>;
-
-TendedDatabase& DatabaseOf(const Attached& attached) {
-  return attached->GetCatalog().Cast<LamellaCatalog>().database();
-}
-
-std::vector<Attached> LamellaDatabases(ClientContext& context) {
-  std::vector<Attached> databases = DatabaseManager::Get(context).GetDatabases(context);
-  std::erase_if(databases, [](const Attached& attached) { return !LamellaCatalog::Is(attached->GetCatalog()); });
-  return databases;
 }
 
 JobPlan PlanSwitchAllMerges(bool on) {
@@ -312,11 +311,15 @@ JobPlan PlanTableCommand(Binder& binder, LamellaTableEntry& table, const dialect
 JobPlan PlanCommand(Binder& binder, const vector<Value>& arguments) {
   const dialect::Command command = dialect::ParseCommand(arguments[0].ToString());
   if (const auto* backup = std::get_if<dialect::Backup>(&command.action)) return PlanBackup(binder, *backup);
+  const auto plan_action = [&](const auto& action) -> std::optional<JobPlan> {
+    if constexpr (requires { PlanAction(binder, command.table, action); })
+      return PlanAction(binder, command.table, action);
+    return std::nullopt;
+  };
+  if (std::optional<JobPlan> plan = std::visit(plan_action, command.action)) return std::move(*plan);
   optional_ptr<CatalogEntry> entry;
   if (!command.table.empty()) {
-    vector<Identifier> path;
-    for (const std::string& name : command.table) path.emplace_back(name);
-    entry = FindRelation(binder.context, path,
+    entry = FindRelation(binder.context, PathOf(command.table),
                          command.if_table_exists ? OnEntryNotFound::RETURN_NULL : OnEntryNotFound::THROW_EXCEPTION);
     if (!entry) return PlanNothing();
   }
@@ -329,9 +332,21 @@ JobPlan PlanCommand(Binder& binder, const vector<Value>& arguments) {
   return PlanTableCommand(binder, RequireLamellaTable(*entry), command);
 }
 
+/// Each part has its statistics from the start, so ANALYZE has nothing to do.
+void SkipAnalyze(PlannerExtensionInput& /*input*/, BoundStatement& statement) {
+  if (!statement.plan || statement.plan->type != LogicalOperatorType::LOGICAL_VACUUM) return;
+  auto& analyze = statement.plan->Cast<LogicalVacuum>();
+  if (!analyze.HasTable() || !IsLamellaTable(analyze.GetTable())) return;
+  statement.plan = make_uniq<LogicalVacuum>(make_uniq<VacuumInfo>(analyze.GetInfo().options));
+}
+
 }  // namespace
 
 void RegisterCommands(ExtensionLoader& loader) {
+  PlannerExtension analyze;
+  analyze.post_bind_function = SkipAnalyze;
+  PlannerExtension::Register(DBConfig::GetConfig(loader.GetDatabaseInstance()), std::move(analyze));
+  RegisterHistory(loader);
   RegisterJobFunction(loader, dialect::kCommandFunction, {LogicalType::VARCHAR}, PlanCommand);
   RegisterJobFunction(loader, "lamella_warm_up", {}, PlanWarmUp);
 }

@@ -100,6 +100,23 @@ ResultRows ListIndexes(ClientContext& /*context*/, const LamellaTableEntry& /*en
   return rows;
 }
 
+ResultRows ListKeys(ClientContext& /*context*/, const LamellaTableEntry& /*entry*/, const Table& table) {
+  const TableSchema& schema = *table.schema;
+  const auto listed = [&](std::span<const ColumnId> columns) {
+    vector<Value> expressions;
+    for (const ColumnId column : columns) expressions.emplace_back(ColumnSql(schema, column));
+    return Value::LIST(LogicalType::VARCHAR, std::move(expressions));
+  };
+  vector<Value> sort_key;
+  for (const KeyColumn& key : schema.sort_key) {
+    sort_key.emplace_back(ColumnSql(schema, key.column) + (key.descending ? " DESC" : ""));
+  }
+  const char* engine = schema.replacing ? "ReplacingMergeTree" : "MergeTree";
+  return {{schema.is_lake() ? "Parquet" : engine, Value::LIST(LogicalType::VARCHAR, std::move(sort_key)),
+           Value::BOOLEAN(schema.zorder), CountValue(schema.primary_key_size), listed(schema.partition_key),
+           listed(schema.bucket_key)}};
+}
+
 void RegisterListing(ExtensionLoader& loader, std::string_view name, const ResultColumns& columns,
                      ResultRows (*list)(ClientContext&, const LamellaTableEntry&, const Table&)) {
   RegisterJobFunction(loader, name, {LogicalType::VARCHAR}, [=](Binder& binder, const vector<Value>& arguments) {
@@ -135,6 +152,14 @@ void RegisterInspection(ExtensionLoader& loader) {
                   ListParts);
   RegisterListing(loader, "lamella_files", {{"part", text}, {"path", text}, {"kind", text}, {"bytes", count}},
                   ListFiles);
+  RegisterListing(loader, "lamella_keys",
+                  {{"engine", text},
+                   {"sort_key", LogicalType::LIST(text)},
+                   {"zorder", LogicalType::BOOLEAN},
+                   {"primary_key_size", count},
+                   {"partition_key", LogicalType::LIST(text)},
+                   {"bucket_key", LogicalType::LIST(text)}},
+                  ListKeys);
   RegisterListing(loader, "lamella_columns", ColumnsOfColumnListing(), ListColumns);
   RegisterListing(loader, "lamella_indexes",
                   {{"name", text},

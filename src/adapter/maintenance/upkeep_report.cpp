@@ -36,6 +36,8 @@ StateText TextOfState(UpkeepStatus::State state) {
       return {"waiting", "for this process to write to the table, or for SYSTEM START MERGES"};
     case kDisabled:
       return {"waiting", "for another process: this one is attached READ_ONLY or without BACKGROUND"};
+    case kBehind:
+      return {"behind", "writers are slowed: they merge, or wait for merges, before their commits return"};
     case kDamaged:
       return {"skipped", "the part is damaged: restore or drop it"};
     case kIdle:

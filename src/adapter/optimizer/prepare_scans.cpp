@@ -136,4 +136,26 @@ bool ApplySettings(ClientContext& context, unique_ptr<LogicalOperator>& plan) {
 
 void ChooseStatistics(LogicalOperator& plan) { StatisticsChooser(plan).Visit(plan, false); }
 
+bool LeaveToStatistics(LogicalOperator& plan) {
+  const auto is_sized_by_statistics = [](const unique_ptr<Expression>& expression) {
+    if (expression->GetExpressionClass() != ExpressionClass::BOUND_AGGREGATE) return false;
+    const auto& aggregate = expression->Cast<BoundAggregateExpression>();
+    return aggregate.Function().GetName() == "bitstring_agg" && aggregate.GetChildren().size() == 1;
+  };
+  if (!AnyOperator(plan,
+                   [&](LogicalOperator& op) { return std::ranges::any_of(op.expressions, is_sized_by_statistics); })) {
+    return false;
+  }
+  AnyOperator(plan, [](LogicalOperator& op) {
+    if (ScanBindData* scan = ScanBindData::Of(op)) {
+      scan->takes_filters = false;
+      for (const ColumnIndex& column : op.Cast<LogicalGet>().GetColumnIds()) {
+        if (!column.IsVirtualColumn()) scan->bounded_columns.insert(column.GetPrimaryIndex());
+      }
+    }
+    return false;
+  });
+  return true;
+}
+
 }  // namespace lamella::adapter

@@ -13,4 +13,8 @@ bool ApplySettings(ClientContext& context, unique_ptr<LogicalOperator>& plan);
 /// missing from EXPLAIN and every report.
 void ChooseStatistics(LogicalOperator& plan);
 
+/// `bitstring_agg(x)` takes its width from the bounds that DuckDB derives from a table and its conditions. If the plan
+/// has one, its scans give all their bounds and leave the conditions to DuckDB, and this returns true.
+bool LeaveToStatistics(LogicalOperator& plan);
+
 }  // namespace lamella::adapter

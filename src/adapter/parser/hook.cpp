@@ -1,5 +1,6 @@
 #include "adapter/parser/hook.h"
 
+#include "adapter/parser/habits.h"
 #include "adapter/parser/query_clauses.h"
 #include "adapter/parser/table_keywords.h"
 #include "dialect/rewriter.h"
@@ -68,6 +69,7 @@ void RegisterDialect(ExtensionLoader& loader) {
   ParserExtension::Register(config, std::move(extension));
   config.SetOptionByName("allow_parser_override_extension", Value("fallback"));
 
+  RegisterHabits(loader);
   RegisterTableKeywords(loader);
   for (const dialect::TypeAlias& alias : dialect::TypeAliases()) {
     loader.RegisterType(string(alias.name), TransformStringToLogicalTypeId(string(alias.duckdb_type)));

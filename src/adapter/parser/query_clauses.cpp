@@ -75,8 +75,12 @@ class ClauseRewriter {
   }
 
   std::string FinalCall(const Phrase& table, std::string_view alias_if_no_keyword = "") const {
-    return " " + std::string(kFinalFunction) + "(" + dialect::QuoteString(alias_if_no_keyword) + ", " +
-           NameList(table) + ") ";
+    std::string arguments = dialect::QuoteString(alias_if_no_keyword) + ", " + NameList(table);
+    if (const Phrase* at = ChildOf(table, Part::kTimeTravel)) {
+      const std::vector<dialect::Token> tokens = dialect::Tokenize(TextOf(*at));  // AT ( unit = > value )
+      arguments += ", " + dialect::QuoteString(tokens[2].text) + ", (" + dialect::Spell(std::span(tokens).subspan(5));
+    }
+    return " " + std::string(kFinalFunction) + "(" + arguments + ") ";
   }
 
   bool IsBareFinal(const Phrase* alias) const {
@@ -103,10 +107,11 @@ class ClauseRewriter {
   }
 
   void ReadTable(const Phrase& table, const Phrase* final) {
-    if (ChildOf(table, Part::kTimeTravel) != nullptr) return;
     const Phrase& name = *ChildOf(table, Part::kName);
     const Phrase* alias = ChildOf(table, Part::kAlias);
-    if (final != nullptr && alias != nullptr) {
+    const Phrase* at = ChildOf(table, Part::kTimeTravel);
+    if (at != nullptr && (final != nullptr || IsBareFinal(alias))) Replace(at->begin, at->end, "");
+    if (final != nullptr && (alias != nullptr || at != nullptr)) {
       Replace(name.begin, name.end, FinalCall(table));
       Replace(final->begin, final->end, "");
     } else if (IsBareFinal(alias)) {

@@ -1,6 +1,7 @@
 #include "adapter/parser/query_grammar.h"
 
 #include "adapter/host.h"
+#include "dialect/habits.h"
 #include "duckdb/common/exception/parser_exception.hpp"
 #include "duckdb/parser/grammar_extension.hpp"
 #include "duckdb/parser/peg/compiled_grammar.hpp"
@@ -33,7 +34,8 @@ class QueryClauses : public GrammarExtension {
     }
     for (
         const char* rule : {
-            "BaseTableRef <- TableAliasColon? BaseTableName (FinalThenAlias / AliasThenFinal)? AtClause? SampleClause?",
+            ("BaseTableRef <- TableAliasColon? BaseTableName (FinalThenAlias / AliasThenFinal)? AtClause? FinalWord? "
+             "SampleClause?"),
             "TableStatement <- 'TABLE' BaseTableName FinalWord?",
             "DescribeBaseTableName <- BaseTableName FinalWord?",
             ("SimpleSelect <- SelectFrom PrewhereClause? WhereClause? GroupByClause? HavingClause? WindowClause? "
@@ -205,6 +207,7 @@ std::vector<Phrase> FindPhrases(const std::string& statement) {
   if (native.phrases) return std::move(*native.phrases);
   const QueryLocation error = extended.furthest;
   if (error.offset <= native.furthest.offset) return {};
+  if (const auto advice = dialect::AdviceOnSyntax(statement)) throw ParserException(*advice);
   throw ParserException::SyntaxError(
       statement, "syntax error at or near \"" + statement.substr(error.offset, error.length) + "\"", error);
 }

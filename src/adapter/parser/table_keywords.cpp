@@ -26,10 +26,10 @@ unique_ptr<BaseTableRef> NamedTable(const Value& parts) {
 }
 
 /// Resolves the name as the binder is about to.
-bool IsLamellaTable(Binder& binder, const QualifiedName& name) {
+bool IsLamellaTable(Binder& binder, const QualifiedName& name, optional_ptr<BoundAtClause> at = nullptr) {
   const auto cte = binder.GetCTEBinding(BindingAlias(name.Schema(), name.Name()));
   if (cte && cte->CanBeReferenced()) return false;
-  const EntryLookupInfo lookup(CatalogType::TABLE_ENTRY, binder.BindTableName(name));
+  const EntryLookupInfo lookup(CatalogType::TABLE_ENTRY, binder.BindTableName(name), at, QueryErrorContext());
   auto entry = binder.EntryRetriever().GetEntry(lookup, OnEntryNotFound::RETURN_NULL);
   return entry && entry->type == CatalogType::TABLE_ENTRY && LamellaCatalog::Is(entry->ParentCatalog());
 }
@@ -37,12 +37,20 @@ bool IsLamellaTable(Binder& binder, const QualifiedName& name) {
 unique_ptr<TableRef> BindFinalKeyword(ClientContext& /*context*/, TableFunctionBindInput& input) {
   const string& word = TextOfArgument(input.inputs[0]);
   auto table = NamedTable(input.inputs[1]);
-  if (IsLamellaTable(*input.binder, table->GetQualifiedName())) {
-    table->at_clause = make_uniq<AtClause>(Identifier("VERSION"), ConstantExpression::FromValue(Value(kFinalVersion)));
+  // A view that is read AT a version hands that on to its tables.
+  std::optional<BoundAtClause> at = TimeTravelOf(input.binder->EntryRetriever().GetAtClause().get());
+  if (input.inputs.size() > 2) at.emplace(Identifier(TextOfArgument(input.inputs[2])), input.inputs[3]);
+  const auto read_at = [&](const std::string& unit) {
+    table->at_clause =
+        make_uniq<AtClause>(Identifier(unit), ConstantExpression::FromValue(at ? at->GetValue() : Value()));
+  };
+  if (IsLamellaTable(*input.binder, table->GetQualifiedName(), at ? &*at : nullptr)) {
+    read_at(std::string(kFinalUnit) + (at ? " " + at->Unit().GetIdentifierName() : ""));
   } else if (word.empty()) {
     throw BinderException("FINAL needs a Lamella table, and %s is not one", table->ToString());
   } else {
     table->alias = Identifier(word);
+    if (at && input.inputs.size() > 2) read_at(at->Unit().GetIdentifierName());
   }
   return table;
 }
@@ -79,9 +87,14 @@ unique_ptr<Expression> BindFinalAfterTarget(FunctionBindExpressionInput& input) 
 
 void RegisterTableKeywords(ExtensionLoader& loader) {
   const LogicalType name = LogicalType::LIST(LogicalType::VARCHAR);
-  TableFunction final(Identifier(string(kFinalFunction)), {LogicalType::VARCHAR, name}, nullptr);
-  final.bind_replace = BindFinalKeyword;
-  loader.RegisterFunction(std::move(final));
+  TableFunctionSet finals{Identifier(string(kFinalFunction))};
+  for (const vector<LogicalType>& arguments : {vector<LogicalType>{LogicalType::VARCHAR, name},
+                                               {LogicalType::VARCHAR, name, LogicalType::VARCHAR, LogicalType::ANY}}) {
+    TableFunction final(Identifier(string(kFinalFunction)), arguments, nullptr);
+    final.bind_replace = BindFinalKeyword;
+    finals.AddFunction(std::move(final));
+  }
+  loader.RegisterFunction(std::move(finals));
 
   TableFunction prewhere(Identifier(string(kPrewhereColumnFunction)),
                          {LogicalType::VARCHAR, LogicalType::VARCHAR, name}, nullptr);

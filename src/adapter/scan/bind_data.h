@@ -61,6 +61,7 @@ struct ScanBindData : TableFunctionData {
   // Set by the passes before DuckDB optimizes.
   /// False if those passes did not run, as with `PRAGMA disable_optimizer`. The scan then takes no filters.
   bool optimizing = false;
+  bool takes_filters = true;
   QuerySettings settings;
   /// The scan's place among those of its query, counting from 1.
   size_t number = 0;

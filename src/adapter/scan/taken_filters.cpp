@@ -5,6 +5,7 @@
 #include "adapter/condition/translate.h"
 #include "adapter/errors.h"
 #include "adapter/scan/markers.h"
+#include "dialect/lexer.h"
 
 namespace lamella::adapter {
 namespace {
@@ -29,13 +30,23 @@ bool EqualsLargeNumber(const Expression& filter) {
   });
 }
 
+/// Reports print a condition with its references' names, and it must read as SQL.
+Identifier NameInSql(const Identifier& name) {
+  const std::string& text = name.GetIdentifierName();
+  const dialect::Token word = dialect::Lexer(text).Next();
+  const bool is_plain = word.kind == dialect::Token::Kind::kWord && word.text == text && !word.IsReserved();
+  return is_plain ? name : Identifier(dialect::QuoteName(text));
+}
+
 TakenFilter Take(ClientContext& context, LogicalGet& get, ScanBindData& scan, unique_ptr<Expression> filter) {
   const std::optional<WrittenMark> mark = MarkOf(*filter);
   if (mark) filter = Unmarked(std::move(filter));
   ExpressionIterator::VisitExpressionMutable<BoundColumnRefExpression>(
       filter, [&](BoundColumnRefExpression& column, unique_ptr<Expression>& owner) {
         const idx_t index = get.GetColumnIndex(column.Binding()).GetPrimaryIndex();
-        owner = make_uniq<BoundReferenceExpression>(get.names[index], column.GetReturnType(), index);
+        owner = make_uniq<BoundReferenceExpression>(
+            index < scan.entry.GetColumns().LogicalColumnCount() ? NameInSql(get.names[index]) : get.names[index],
+            column.GetReturnType(), index);
       });
   // An unmarked condition is either a safe one that was written, whose position is known by its columns, or one that
   // DuckDB has derived. A derived one goes first if it is safe. If it can throw it goes last, where every written
@@ -76,7 +87,7 @@ TakenFilter MakeTakenFilter(ClientContext& context, const ScanBindData& scan,
 void TakeFilters(ClientContext& context, LogicalGet& get, FunctionData* bind_data,
                  vector<unique_ptr<Expression>>& filters) {
   auto& scan = bind_data->Cast<ScanBindData>();
-  if (!scan.optimizing) return;
+  if (!scan.optimizing || !scan.takes_filters) return;
   for (unique_ptr<Expression>& filter : filters) {
     if (!IsRowExpression(*filter) || !ReadsStoredColumnsOnly(get, *filter)) continue;
     TakenFilter taken = Guarded(context, [&] { return Take(context, get, scan, std::move(filter)); });

@@ -74,16 +74,23 @@ void CheckRows(ClientContext& context, const LamellaTableEntry& entry, const std
 }
 
 void CopyRows(ClientContext& context, const LamellaTableEntry& entry, const std::shared_ptr<const Table>& table,
-              const RowRecipe& recipe) {
+              const RowRecipe& recipe, const MaintenanceOptions& options) {
   std::vector<ColumnId> columns;
   for (const ColumnSchema* column : VisibleColumns(entry.definition())) {
     if (column->role != ColumnRole::kAlias) columns.push_back(column->id);
   }
   RowMaker maker(context, recipe);
   RowWriter writer(context, recipe.table(), false, {.origin = table});
+  // The rows that are still buffered at the end take their time too.
+  constexpr double kShareOfReading = 0.9;
+  const double share_of_row = kShareOfReading / static_cast<double>(std::max<uint64_t>(1, table->LiveRows()));
+  double done = 0;
   ScanRows(context, entry, table, columns, [&](DataChunk& rows, std::span<const int64_t> ids) {
+    options.check_cancel();
     maker.Make(rows);
     writer.Append(0, maker.stored(), ids);
+    done += share_of_row * static_cast<double>(ids.size());
+    if (options.progress) options.progress(done);
   });
   writer.Finish();
 }

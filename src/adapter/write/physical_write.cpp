@@ -3,16 +3,23 @@
 #include "adapter/catalog/table_entry.h"
 #include "adapter/catalog/transaction.h"
 #include "adapter/errors.h"
+#include "adapter/write/ordered_rows.h"
 #include "adapter/write/row_writer.h"
+#include "column/copy.h"
 #include "duckdb/parallel/pipeline.hpp"
 
 namespace lamella::adapter {
 namespace {
 
+constexpr const char* kBatchSetting = "lamella_batch_inserts";
+
 struct WriteState : GlobalSinkState {
   std::unique_ptr<RowRecipe> created_recipe;
   const RowRecipe* recipe = nullptr;
   std::optional<RowWriter> writer;
+  std::optional<OrderedRows> ordered;
+  /// Takes the place of `writer`.
+  std::optional<BatchedRows> batched;
   std::atomic<int64_t> rows = 0;
 
   std::mutex mutex;
@@ -49,7 +56,47 @@ std::vector<int64_t> ClaimRows(WriteStatement& statement, const WritePlan& plan,
   return ids;
 }
 
+/// Writes the rows whose turn has come, and wakes the threads that waited for room.
+void AdvanceOrder(ClientContext& context, WriteState& state, const LocalSinkState& thread) {
+  if (!state.ordered) return;
+  Guarded(context, [&] { state.ordered->Advance(thread.partition_info.min_batch_index.GetIndex()); });
+  const std::scoped_lock lock(state.lock);
+  state.UnblockTasks();
+}
+
+void AppendRows(WriteState& state, const WriteThreadState& thread, std::span<const Column> columns,
+                std::span<const int64_t> row_ids) {
+  if (state.batched) {
+    for (size_t slot = 0; slot < columns.size(); ++slot) {
+      if (slot == state.batched->columns.size()) state.batched->columns.emplace_back(columns[slot].kind());
+      state.batched->bytes +=
+          AppendCopies(columns[slot], Rows::Run(0, columns[slot].size()), state.batched->columns[slot]);
+    }
+  } else if (state.ordered) {
+    state.ordered->Append(thread.partition_info.batch_index.GetIndex(), columns);
+  } else if (state.writer) {
+    state.writer->Append(thread.lane, columns, row_ids);
+  }
+}
+
 }  // namespace
+
+void RegisterWriteSettings(ExtensionLoader& loader) {
+  DBConfig::GetConfig(loader.GetDatabaseInstance())
+      .AddExtensionOption(kBatchSetting, "Internal: inserts that commit together are held in memory and share parts",
+                          LogicalType::BOOLEAN, Value::BOOLEAN(false));
+}
+
+bool BatchesInserts(ClientContext& context) {
+  Value batches;
+  return context.TryGetCurrentSetting(kBatchSetting, batches) && !batches.IsNull() && BooleanValue::Get(batches);
+}
+
+bool PhysicalWrite::MayJoinBatch(ClientContext& context) const {
+  return BatchesInserts(context) && context.transaction.IsAutoCommit() && plan_.order == WritePlan::Order::kOneThread &&
+         plan_.recipe && !plan_.scanned && !plan_.unmatched_key && statement_->has_one_write() &&
+         statement_->token().missing_partitions().empty();
+}
 
 void PhysicalWrite::BuildPipelines(Pipeline& current, MetaPipeline& meta_pipeline) {
   // The sink's state comes too late for this: by then a join below has built its table.
@@ -62,12 +109,15 @@ unique_ptr<GlobalSinkState> PhysicalWrite::GetGlobalSinkState(ClientContext& con
   Guarded(context, [&] { statement_->Begin(context); });
   if (plan_.create) state->created_recipe = CreateTarget(context, *plan_.create);
   state->recipe = plan_.create ? state->created_recipe.get() : plan_.recipe.get();
-  if (state->recipe != nullptr) {
+  if (MayJoinBatch(context)) {
+    state->batched = {.table = state->recipe->table().CurrentTable(context), .token = statement_->token().text()};
+  } else if (state->recipe != nullptr) {
     InsertOptions options{.origin = plan_.scanned, .unmatched_key = plan_.unmatched_key};
     options.limit_partitions = plan_.limit_partitions;
     options.may_wait = !context.transaction.IsAutoCommit() && !options.origin && !options.unmatched_key &&
                        !statement_->token().has_token();
-    state->writer.emplace(context, state->recipe->table(), plan_.parallel, std::move(options));
+    state->writer.emplace(context, state->recipe->table(), plan_.order == WritePlan::Order::kAny, std::move(options));
+    if (plan_.order == WritePlan::Order::kByBatch) state->ordered.emplace(context, *state->writer);
   }
   if (!plan_.returning.empty()) state->returned.emplace(context, types);
   return state;
@@ -81,6 +131,12 @@ SinkResultType PhysicalWrite::Sink(ExecutionContext& context, DataChunk& chunk, 
   auto& state = input.global_state.Cast<WriteState>();
   auto& thread = input.local_state.Cast<WriteThreadState>();
   if (statement_->token().skips()) return SinkResultType::FINISHED;
+  if (state.ordered) {
+    AdvanceOrder(context.client, state, thread);
+    const std::scoped_lock lock(state.lock);
+    const bool is_full = state.ordered->IsFullFor(thread.partition_info.batch_index.GetIndex());
+    if (is_full && state.BlockTask(input.interrupt_state)) return SinkResultType::BLOCKED;
+  }
 
   DataChunk rows;
   rows.InitializeEmpty(chunk.GetTypes());
@@ -89,17 +145,17 @@ SinkResultType PhysicalWrite::Sink(ExecutionContext& context, DataChunk& chunk, 
   if (plan_.scanned) row_ids = Guarded(context.client, [&] { return ClaimRows(*statement_, plan_, rows); });
   if (rows.size() == 0) return SinkResultType::NEED_MORE_INPUT;
 
-  if (state.writer) {
+  if (state.recipe != nullptr) {
     if (!thread.maker) {
       thread.maker.emplace(context.client, *state.recipe);
-      thread.lane = state.writer->AssignLane();
+      if (state.writer) thread.lane = state.writer->AssignLane();
     }
     Guarded(context.client, [&] {
       thread.maker->Make(rows);
       if (const auto& missing = statement_->token().missing_partitions(); !missing.empty()) {
         thread.maker->KeepPartitions(missing);
       }
-      state.writer->Append(thread.lane, thread.maker->stored(), row_ids);
+      AppendRows(state, thread, thread.maker->stored(), row_ids);
     });
   }
   DataChunk& changed = thread.maker ? thread.maker->rows() : rows;
@@ -114,6 +170,17 @@ SinkResultType PhysicalWrite::Sink(ExecutionContext& context, DataChunk& chunk, 
   return SinkResultType::NEED_MORE_INPUT;
 }
 
+SinkNextBatchType PhysicalWrite::UpdateMinBatchIndex(ExecutionContext& context,
+                                                     OperatorSinkNextBatchInput& input) const {
+  AdvanceOrder(context.client, input.global_state.Cast<WriteState>(), input.local_state);
+  return SinkNextBatchType::READY;
+}
+
+SinkCombineResultType PhysicalWrite::Combine(ExecutionContext& context, OperatorSinkCombineInput& input) const {
+  AdvanceOrder(context.client, input.global_state.Cast<WriteState>(), input.local_state);
+  return SinkCombineResultType::FINISHED;
+}
+
 SinkFinalizeType PhysicalWrite::Finalize(Pipeline& /*pipeline*/, Event& /*event*/, ClientContext& context,
                                          OperatorSinkFinalizeInput& input) const {
   auto& state = input.global_state.Cast<WriteState>();
@@ -123,9 +190,13 @@ SinkFinalizeType PhysicalWrite::Finalize(Pipeline& /*pipeline*/, Event& /*event*
     // Unlike a delete of the same rows, this makes the table forget its tokens.
     if (plan_.truncates && statement_->has_one_write() &&
         std::cmp_equal(state.rows.load(), plan_.scanned->LiveRows())) {
+      transaction.NoteStatement(plan_.statement);
       return transaction.Truncate(plan_.scanned->id);
     }
     if (state.rows == 0) return;
+    if (state.batched) return transaction.InsertInBatch(std::move(*state.batched));
+    if (!plan_.create) transaction.NoteStatement(plan_.statement);
+    if (state.ordered) state.ordered->Advance(std::numeric_limits<idx_t>::max());
     IoContext io;
     io.check_cancel = CancelCheckOf(context);
     if (plan_.scanned && state.writer) transaction.DeleteRewritten(statement_->ClaimedBy(plan_), io);
@@ -134,6 +205,7 @@ SinkFinalizeType PhysicalWrite::Finalize(Pipeline& /*pipeline*/, Event& /*event*
     statement_->RecordToken(context, state.writer ? &state.recipe->table() : nullptr, partitions);
   });
   // The plan may outlive the transaction, and its inserters must not.
+  state.ordered.reset();
   state.writer.reset();
   return SinkFinalizeType::READY;
 }

@@ -11,6 +11,8 @@ namespace lamella::adapter {
 /// What a statement does with each row of its input. An UPDATE both deletes and inserts.
 struct WritePlan {
   std::string name;
+  /// For the history, such as INSERT.
+  std::string statement;
   /// Set for CREATE TABLE AS, whose table and recipe come to be when the statement runs.
   unique_ptr<BoundCreateTableInfo> create;
   /// Null if nothing is inserted.
@@ -26,10 +28,19 @@ struct WritePlan {
 
   /// Which columns make the result: of the new rows, or else of the input. Empty if the result is a count.
   vector<column_t> returning;
-  bool parallel = true;
+  enum class Order : uint8_t {
+    kAny,
+    kByBatch,  ///< Threads make the rows, and DuckDB's batch indexes put them back in order.
+    kOneThread,
+  };
+  Order order = Order::kAny;
   /// See `InsertOptions::limit_partitions`.
   bool limit_partitions = true;
 };
+
+void RegisterWriteSettings(ExtensionLoader& loader);
+/// Whether the session's inserts go through `InsertBatches` where they can, as those of `lamella serve` do.
+bool BatchesInserts(ClientContext& context);
 
 /// INSERT, CREATE TABLE AS, UPDATE and DELETE. The transaction's view changes only once all input has been read.
 class PhysicalWrite : public PhysicalOperator {
@@ -50,11 +61,16 @@ class PhysicalWrite : public PhysicalOperator {
   void BuildPipelines(Pipeline& current, MetaPipeline& meta_pipeline) override;
 
   bool IsSink() const override { return true; }
-  bool ParallelSink() const override { return plan_.parallel; }
-  bool SinkOrderDependent() const override { return !plan_.parallel; }
+  bool ParallelSink() const override { return plan_.order != WritePlan::Order::kOneThread; }
+  bool SinkOrderDependent() const override { return plan_.order == WritePlan::Order::kOneThread; }
+  OperatorPartitionInfo RequiredPartitionInfo() const override {
+    return OperatorPartitionInfo(plan_.order == WritePlan::Order::kByBatch);
+  }
   unique_ptr<GlobalSinkState> GetGlobalSinkState(ClientContext& context) const override;
   unique_ptr<LocalSinkState> GetLocalSinkState(ExecutionContext& context) const override;
   SinkResultType Sink(ExecutionContext& context, DataChunk& chunk, OperatorSinkInput& input) const override;
+  SinkNextBatchType UpdateMinBatchIndex(ExecutionContext& context, OperatorSinkNextBatchInput& input) const override;
+  SinkCombineResultType Combine(ExecutionContext& context, OperatorSinkCombineInput& input) const override;
   SinkFinalizeType Finalize(Pipeline& pipeline, Event& event, ClientContext& context,
                             OperatorSinkFinalizeInput& input) const override;
 
@@ -63,6 +79,8 @@ class PhysicalWrite : public PhysicalOperator {
                                    OperatorSourceInput& input) const override;
 
  private:
+  bool MayJoinBatch(ClientContext& context) const;
+
   Catalog& catalog_;
   WritePlan plan_;
   std::shared_ptr<WriteStatement> statement_;

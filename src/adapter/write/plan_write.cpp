@@ -40,6 +40,13 @@ vector<column_t> PhysicalColumnsOf(const TableCatalogEntry& table) {
   return indexes;
 }
 
+/// The way to keep the order of the input's rows, if they have one.
+WritePlan::Order OrderThatKeeps(ClientContext& context, PhysicalOperator& input) {
+  using enum WritePlan::Order;
+  if (!PhysicalPlanGenerator::PreserveInsertionOrder(context, input)) return kAny;
+  return PhysicalPlanGenerator::UseBatchIndex(context, input) ? kByBatch : kOneThread;
+}
+
 PhysicalOperator& MakeWrite(ClientContext& context, PhysicalPlanGenerator& planner, Catalog& catalog,
                             const vector<LogicalType>& types, WritePlan write, PhysicalOperator& input) {
   auto& result = planner.Make<PhysicalWrite>(types, context, catalog, std::move(write));
@@ -76,9 +83,28 @@ WritePlan PlanDeletion(ClientContext& context, LogicalDelete& op) {
   RequireOwnRows(op.table, "DELETE or TRUNCATE");
   WritePlan write;
   write.name = "LAMELLA_DELETE";
+  write.statement = "DELETE";
   write.scanned = op.table.Cast<LamellaTableEntry>().CurrentTable(context);
   write.row_id_column = op.expressions[0]->Cast<BoundReferenceExpression>().Index();
   return write;
+}
+
+/// DuckDB plans RETURNING only for its own tables. This makes the operator again, from the actions of one without it.
+PhysicalOperator& WithReturning(PhysicalPlanGenerator& planner, const LogicalMergeInto& op, PhysicalMergeInto& merge) {
+  map<MergeActionCondition, vector<unique_ptr<MergeIntoOperator>>> actions;
+  for (const MergeActionRange& range : merge.action_ranges) {
+    for (idx_t index = range.start; index < range.end; ++index) {
+      const MergeIntoOperator& action = *actions[range.condition].emplace_back(std::move(merge.actions[index]));
+      if (!action.op) continue;
+      auto& write = action.op.get_mutable()->Cast<PhysicalWrite>();
+      // The last column is `merge_action`.
+      write.types.assign(op.types.begin(), op.types.end() - 1);
+      const bool deletes = action.action_type == MergeActionType::MERGE_DELETE;
+      write.plan().returning = deletes ? op.delete_return_columns : PhysicalColumnsOf(op.table);
+    }
+  }
+  return planner.Make<PhysicalMergeInto>(op.types, merge.children[0].get(), std::move(actions), op.row_id_start,
+                                         op.source_marker, false, true, merge.serialize_actions);
 }
 
 /// An insert into the stand-in of a `CopyTarget`.
@@ -94,7 +120,8 @@ WritePlan PlanWholeCopy(ClientContext& context, const LamellaTableEntry& stand_i
   WritePlan write;
   write.name = "LAMELLA_INSERT";
   write.recipe = std::make_unique<RowRecipe>(context, table, std::move(values));
-  write.parallel = !InsertOrderMatters(table.definition());
+  write.statement = "INSERT";
+  if (InsertOrderMatters(table.definition())) write.order = WritePlan::Order::kOneThread;
   write.limit_partitions = false;
   return write;
 }
@@ -105,8 +132,7 @@ PhysicalOperator& LamellaCatalog::PlanCreateTableAs(ClientContext& context, Phys
                                                     LogicalCreateTable& op, PhysicalOperator& plan) {
   WritePlan write;
   write.name = "LAMELLA_CREATE_TABLE_AS";
-  write.parallel = !InsertOrderWillMatter(context, op.schema, op.info->Base()) ||
-                   !PhysicalPlanGenerator::PreserveInsertionOrder(context, plan);
+  if (InsertOrderWillMatter(context, op.schema, op.info->Base())) write.order = OrderThatKeeps(context, plan);
   write.create = std::move(op.info);
   return MakeWrite(context, planner, *this, op.types, std::move(write), plan);
 }
@@ -115,6 +141,8 @@ PhysicalOperator& LamellaCatalog::PlanInsert(ClientContext& context, PhysicalPla
                                              optional_ptr<PhysicalOperator> plan) {
   const auto& table = op.table.Cast<LamellaTableEntry>();
   RequireOwnRows(table, "INSERT");
+  const bool draws =
+      std::ranges::any_of(op.bound_defaults, [](const auto& value) { return value && value->IsVolatile(); });
   PhysicalOperator& input = op.column_index_map.empty() ? *plan : planner.ResolveDefaultsProjection(op, *plan);
   if (table.stands_in_for() != nullptr) {
     return MakeWrite(context, planner, *this, op.types, PlanWholeCopy(context, table, input), input);
@@ -134,8 +162,12 @@ PhysicalOperator& LamellaCatalog::PlanInsert(ClientContext& context, PhysicalPla
   write.name = "LAMELLA_INSERT";
   write.recipe = std::make_unique<RowRecipe>(context, table, std::move(values));
   if (op.return_chunk) write.returning = PhysicalColumnsOf(table);
-  const bool order_matters = op.return_chunk || InsertOrderMatters(table.definition());
-  write.parallel = !order_matters || !PhysicalPlanGenerator::PreserveInsertionOrder(context, input);
+  write.statement = "INSERT";
+  if (op.return_chunk || InsertOrderMatters(table.definition())) write.order = OrderThatKeeps(context, input);
+  // Returned rows, and the values of a sequence, keep the order of the input too.
+  if (BatchesInserts(context) || (write.order == WritePlan::Order::kByBatch && (op.return_chunk || draws))) {
+    write.order = WritePlan::Order::kOneThread;
+  }
   return MakeWrite(context, planner, *this, op.types, std::move(write), input);
 }
 
@@ -170,12 +202,15 @@ PhysicalOperator& LamellaCatalog::PlanUpdate(ClientContext& context, PhysicalPla
 
   WritePlan write;
   write.name = "LAMELLA_UPDATE";
+  write.statement = "UPDATE";
   write.recipe = std::make_unique<RowRecipe>(context, table, std::move(values));
   write.scanned = table.CurrentTable(context);
   write.row_id_column = plan.types.size() - 1;
   if (op.return_chunk) write.returning = PhysicalColumnsOf(table);
   // The rows of a replacing table keep their places in the order of writing, whichever thread rewrites them.
-  write.parallel = table.definition().replacing || !InsertOrderMatters(table.definition());
+  if (!table.definition().replacing && InsertOrderMatters(table.definition())) {
+    write.order = WritePlan::Order::kOneThread;
+  }
   return MakeWrite(context, planner, *this, op.types, std::move(write), plan);
 }
 
@@ -189,12 +224,16 @@ PhysicalOperator& LamellaCatalog::PlanMergeInto(ClientContext& context, Physical
   // DuckDB counts a MERGE's rows, and raises its errors, before any write sees them. So a skipped one must get none.
   const bool skipped = inserts && EarlierUseOfToken(context, op.table.Cast<LamellaTableEntry>());
   PhysicalOperator& input = skipped ? planner.Make<PhysicalEmptyResult>(plan.types, 0) : plan;
-  PhysicalOperator& merge = Catalog::PlanMergeInto(context, planner, op, input);
-  for (const auto& action : merge.Cast<PhysicalMergeInto>().actions) {
-    if (action->action_type != MergeActionType::MERGE_INSERT) continue;
-    action->op->Cast<PhysicalWrite>().plan().unmatched_key = MergeKeyOf(op);
+  const bool returns = std::exchange(op.return_chunk, false);
+  auto& merge = Catalog::PlanMergeInto(context, planner, op, input).Cast<PhysicalMergeInto>();
+  for (const auto& action : merge.actions) {
+    if (!action->op) continue;
+    WritePlan& write = action->op->Cast<PhysicalWrite>().plan();
+    write.statement = "MERGE";
+    if (write.order == WritePlan::Order::kByBatch) write.order = WritePlan::Order::kOneThread;
+    if (action->action_type == MergeActionType::MERGE_INSERT) write.unmatched_key = MergeKeyOf(op);
   }
-  return merge;
+  return returns ? WithReturning(planner, op, merge) : merge;
 }
 
 }  // namespace lamella::adapter

@@ -20,6 +20,7 @@ class TokenUse {
   /// Adds a notice if the statement is skipped. Throws if the token covers only a part of it.
   TokenUse(ClientContext& context, std::vector<const LamellaTableEntry*> targets, bool is_lone_insert);
 
+  const std::string& text() const { return token_; }
   bool has_token() const { return !token_.empty(); }
   bool skips() const { return skips_; }
   /// Not empty if the statement has run, but these of its partitions were dropped since. It must put back only those.

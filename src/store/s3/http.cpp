@@ -2,6 +2,8 @@
 
 #include <curl/curl.h>
 
+#include <filesystem>
+
 #include <algorithm>
 #include <cctype>
 #include <chrono>
@@ -75,10 +77,19 @@ bool IsLoopback(std::string_view url) {
   return host.starts_with("127.0.0.1:") || host.starts_with("localhost:") || host.starts_with("[::1]:");
 }
 
+/// A wheel carries its own libcurl, which knows only where the build machine kept them. Empty if none is found.
+std::string SystemCertificates() {
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return path;
+  }
+  return {};
+}
+
 }  // namespace
 
 HttpClient::HttpClient(uint32_t timeout_ms, std::string ca_bundle)
-    : timeout_ms_(timeout_ms), ca_bundle_(std::move(ca_bundle)) {
+    : timeout_ms_(timeout_ms), ca_bundle_(ca_bundle.empty() ? SystemCertificates() : std::move(ca_bundle)) {
   const ForkGuard guard;
   // Never undone, because background threads may send requests while the process exits.
   static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);

@@ -115,7 +115,7 @@ TEST(CreateTable, QuotesNamesThatDuckDbWouldMisread) {
       "engine");
   EXPECT_EQ(table.columns[1].expression, R"("end" - f("group", "n.k"))");
   EXPECT_EQ(table.columns[2].kind, ColumnDefinition::Kind::kComputedDefault);
-  EXPECT_THAT(Rewritten("CREATE TABLE default.t (a INT)"), StartsWith(R"(CREATE TABLE "t" ()"));
+  EXPECT_THAT(Rewritten("CREATE TABLE default.t (a INT)"), StartsWith(R"(CREATE TABLE "default".t ()"));
 }
 
 TEST(CreateTable, TakesABackslashAsAnEscapeOnlyWhereItMustBe) {
@@ -269,7 +269,7 @@ TEST(CreateTable, NamesWhatItRefuses) {
            {"(a INT) DISTRIBUTED BY HASH(a) BUCKETS 0", "BUCKETS must be"},
            {"(a INT) PROPERTIES ('function_column.sequence_col' = 'a')", "function_column.sequence_col"},
            {"(a INT) PROPERTIES ('dynamic_partition.start' = '-3')", "dynamic_partition.time_unit"},
-           {"AS u ENGINE = MergeTree", "copying a table's definition"},
+           {"AS u ENGINE = MergeTree", "after a copied definition"},
            {"ENGINE = MergeTree", "expected columns"},
        }) {
     EXPECT_THAT(Rewritten("CREATE TABLE t " + std::string(rest)),

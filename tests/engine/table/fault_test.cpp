@@ -68,7 +68,9 @@ Outcome Attempt(const Scenario& scenario, Handle& handle) {
 void ExpectUsable(Handle& handle, const Observed& state) {
   EXPECT_THAT(CheckTable(handle.database, *handle.table(), {.threads = 1}), testing::IsEmpty());
   handle.VacuumAll();
-  EXPECT_EQ(handle.FilesIn("data"), FilesOf(*handle.table()).size());
+  std::set<std::string> needed;
+  for (const TableFile& file : FilesOf(*handle.table())) needed.insert(file.path);
+  EXPECT_EQ(handle.FilesIn("data"), needed.size());
   handle.Insert(Range(99, 100));
   EXPECT_EQ(Without(handle.rows(), KeyIs(99)), state.rows);
 }

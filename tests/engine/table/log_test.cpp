@@ -53,7 +53,7 @@ TEST_P(LogTest, KeepsEveryFieldOfADefinitionThroughEntriesAndCheckpoints) {
   schema.next_index_id = 1;
   schema.replacing = Replacing{kValue, kGroup};
   schema.expires_at = 4;
-  schema.settings = {16, 99, 5, 0.5, 77};
+  schema.settings = {16, 99, 5, 3, 0.5, 77};
   schema.time_zone = "Asia/Kolkata";
   schema.notes = {{"a", "b"}};
   Handle first(store_, schema);

@@ -141,7 +141,7 @@ TEST_F(VacuumTest, ALostLiveFileIsNotCalledExpired) {
   Handle handle(store_);
   handle.Insert(Range(0, 5));
   const std::vector<TableFile> files = FilesOf(*handle.table());
-  const std::string path = std::ranges::find(files, "data", &TableFile::kind)->path;
+  const std::string path = std::ranges::find(files, "pack", &TableFile::kind)->path;
   store_->Remove(path);
   EXPECT_THAT([&] { handle.rows(); }, testing::ThrowsMessage<Error>(testing::AllOf(
                                           testing::HasSubstr(path), testing::Not(testing::HasSubstr("expired")))));

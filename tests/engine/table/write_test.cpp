@@ -279,12 +279,14 @@ TEST_F(MergeTest, BackfillsAnIndexWithoutRewritingData) {
   handle.VacuumAll();
   const auto after = Handle(store_).table();
   EXPECT_EQ(after->parts.front().name(), before->parts.front().name());
-  EXPECT_EQ(std::ranges::count(FilesOf(*after), "global_point", &TableFile::kind), 2);
+  // The rival's merge has put its index into a pack.
+  EXPECT_EQ(std::ranges::count(FilesOf(*after), "global_point", &TableFile::kind), 1);
+  for (const TablePart& part : after->parts) EXPECT_NE(part.part->index(0), nullptr);
   EXPECT_THAT(CheckTable(handle.database, *after), testing::IsEmpty());
 
   handle.Alter([](TableSchema& schema) { schema.indexes.clear(); });
   EXPECT_EQ(std::ranges::count(FilesOf(*after), "point_run", &TableFile::kind), 1);
-  EXPECT_EQ(handle.VacuumAll().files, 3);
+  EXPECT_EQ(handle.VacuumAll().files, 2);
 }
 
 TEST_F(MergeTest, AHiddenColumnIsComputedOrLeftOutButNeverNull) {

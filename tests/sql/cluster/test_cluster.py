@@ -47,7 +47,8 @@ def url(minio):
         con.execute("""
             CREATE TABLE t (id Int64, ev Int64, kind String, amount Decimal(12, 2), ts DateTime,
                             INDEX by_ev (ev) USING GLOBAL_POINT)
-            ENGINE = MergeTree ORDER BY id DISTRIBUTED BY HASH(id) BUCKETS 64 SETTINGS index_granularity = 64;
+            ENGINE = MergeTree ORDER BY id DISTRIBUTED BY HASH(id) BUCKETS 64
+            SETTINGS index_granularity = 64, min_rows_for_full_part_storage = 0;
             INSERT INTO t SELECT i, i * 7, 'kind ' || i % 5, i % 1000 / 8, TIMESTAMP '2026-01-01' + to_minutes(i)
             FROM range(20000) r(i);
             CREATE TABLE picks AS SELECT i * 700 AS ev, i % 3 AS lot FROM range(30) r(i)""")

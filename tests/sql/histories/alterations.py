@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from histories.definitions import INDEXES, TTL_HOURS, Column, Definition, ttl_clause
+from histories.definitions import INDEXES, PARTITION_KEYS, TTL_HOURS, Column, Definition, ttl_clause
 from histories.tables import Table, conformed
 from histories.transactions import Changes, counter
 from histories.writes import Write, Writes, require_refusal, require_success
@@ -90,6 +90,9 @@ class Alter(Statement):
             for number, value in reference.evaluate(self.slot, table, expression).items():
                 rows[number][key] = value
             changes.written, changes.changed = set(rows), set(rows)
+        if self.definition.layout.partition_key != table.definition.layout.partition_key:
+            table = table.with_doubtful_tokens()
+            changes.kinds.add("cleared")
         return transaction.record(self.slot, replace(table, definition=self.definition, rows=rows), changes)
 
 
@@ -208,6 +211,22 @@ class Alterations:
     def _setting(self):
         action = f"MODIFY SETTING index_granularity = {self.rng.choice((1, 3))}"
         return self._alter("MODIFY SETTING", action, self.definition)
+
+    def change_key(self):
+        layout = self.definition.layout
+        if self.rng.random() < 0.5:
+            key = self.rng.choice(list(PARTITION_KEYS))
+            action, changed = f"PARTITION BY {key or 'tuple()'}", replace(layout, partition_key=key)
+        else:
+            keys = ["$k", "($k DESC)"] + ["($k, $p)", "zorder($k, $p)", "tuple()"] * (not layout.is_replacing)
+            key = self.rng.choice(keys)
+            action, changed = f"ORDER BY {key}", replace(layout, sort_key=key)
+            if layout.is_replacing and layout.sort_key not in keys:
+                return None
+        if changed == layout or not layout.engine:
+            return None
+        definition = replace(self.definition, layout=changed)
+        return self._alter("MODIFY ORDER BY or PARTITION BY", f"MODIFY {action}", definition, computes=("id", "$id"))
 
     def ttl(self):
         if not self.definition.column("ts"):

@@ -13,6 +13,8 @@ FEATURES = {
     "alter": 0.22,
     "ttl": 0.2,
     "tokens": 0.14,
+    "keys": 0.1,
+    "undo": 0.1,
     "two tables": 0.07,
     "prepared": 0.05,
     "failures": 0.07,
@@ -48,6 +50,8 @@ WEIGHTS = {
         "check_table": 0.5,
     },
     "alter": {"alter": 45, "create": 2, "drop": 2},
+    "keys": {"change_key": 35},
+    "undo": {"mark": 25, "restore": 35, "read_past": 10, "alter": 6, "change_key": 4, "create": 2, "drop": 3},
     "ttl": {"ttl": 14, "optimize": 8, "set": 6},
     "tokens": {"insert": 35, "merge": 10, "clear": 16, "copy_from": 2},
     "two tables": {"insert_select": 8, "create": 2, "drop": 1},
@@ -71,6 +75,9 @@ MEANWHILE = (
 UNTRANSACTED = {
     "reopen",
     "drop_part",
+    "mark",
+    "restore",
+    "read_past",
     "remake",
     "race",
     "race_draws",
@@ -122,7 +129,7 @@ def draw_features(rng, always, never):
         features |= {"long", "vacuum"}
     # With the background on, rows must not come and go by themselves, nor files.
     if "background" in features:
-        features -= {"ttl", "remake"}
+        features -= {"ttl", "remake", "undo"}
     elif "vacuum" in features and rng.random() < 0.85:
         features.add("no grace")
     return frozenset(features)
@@ -191,6 +198,8 @@ def draw_history(seed, always=(), never=()):
     for slot in range(len(layouts)):
         planner.add("create", "a", slot)
         planner.add("insert", "a", slot, sizes=(2, 3, 4, 6))
+    if "undo" in features:
+        planner.add("mark", "a")
     for _ in range(rng.randint(6, 14) if "long" in features else 1):
         if rng.random() < 0.6:
             planner.add_some(planner.sessions, rng.choice((0, 0, 1)))

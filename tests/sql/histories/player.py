@@ -40,6 +40,8 @@ class Player:
         # The values that the sequence has given.
         self.drawn = set()
         self.backup = None
+        # For each version that a step has remembered: the database's place, the version, and its tables.
+        self.marks = []
         self.counts = Counter()
 
     def tables(self, session):

@@ -8,7 +8,7 @@ import random
 from dataclasses import replace
 from pathlib import Path
 
-from histories import copies, races
+from histories import copies, races, undo
 from histories.alterations import Alterations, create
 from histories.instances import Failure
 from histories.player import Player, require_rows, rows_by_id
@@ -150,6 +150,7 @@ def remake(player, step, rng):
     sessions.stage.remove(sessions.place)
     sessions.script.append("-- the database's files are deleted")
     player.database, player.drawn, player.backup = Database(dict.fromkeys(player.database.tables)), set(), None
+    player.marks = []
     start(player, step.session)
     create_table(player, step, rng)
     for number in range(rng.randint(1, 4)):
@@ -172,7 +173,7 @@ def remake(player, step, rng):
 ACTIONS = {
     **dict.fromkeys(("insert", "insert_select", "insert_bulk", "executemany", "copy_from"), write),
     **dict.fromkeys(("update", "delete", "merge", "execute_prepared"), write),
-    **dict.fromkeys(("alter", "ttl", "optimize", "clear", "drop"), alter),
+    **dict.fromkeys(("alter", "change_key", "ttl", "optimize", "clear", "drop"), alter),
     "create": create_table,
     "begin": begin,
     "commit": lambda player, step, rng: player.commit(step.session),
@@ -189,6 +190,9 @@ ACTIONS = {
     "remake": remake,
     "race": races.race,
     "race_draws": races.race_draws,
+    "mark": undo.mark,
+    "read_past": undo.read_past,
+    "restore": undo.restore,
     "backup": copies.backup,
     "export": copies.export,
     "copy_database": copies.copy_database,

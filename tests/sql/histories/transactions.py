@@ -24,8 +24,8 @@ class Changes:
     # Ids of the rows that upkeep removed, and the group and rank of the winners among them, which had expired.
     swept: set = field(default_factory=set)
     expired: set = field(default_factory=set)
-    # Any of "altered", "exclusive" (an ALTER that read or rewrote the rows), "cleared" (TRUNCATE or DROP PARTITION),
-    # "recreated" (CREATE or DROP) and "expiry".
+    # Any of "altered", "exclusive" (an ALTER that read or rewrote the rows), "cleared" (TRUNCATE, or a change of
+    # partitions), "recreated" (CREATE, DROP or RESTORE) and "expiry".
     kinds: set = field(default_factory=set)
 
     def add(self, other):

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from bench.s3.proxy import Rule
-from support import connect, last_scan, records, rows, value
+from support import UNPACKED, connect, last_scan, records, rows, value
 
-EVENTS = """
+EVENTS = f"""
 CREATE TABLE t (id BIGINT, ev BIGINT, note VARCHAR, INDEX i (ev) USING GLOBAL_POINT)
-ENGINE = MergeTree ORDER BY id DISTRIBUTED BY HASH(id) BUCKETS 40;
+ENGINE = MergeTree ORDER BY id DISTRIBUTED BY HASH(id) BUCKETS 40 {UNPACKED};
 INSERT INTO t SELECT range, range * 7, 'note ' || range FROM range(4000)
 """
 HIT, HIT_ROWS = "FROM t WHERE ev = 700", [(100, 700, "note 100")]

@@ -9,11 +9,11 @@ import pytest
 import lamella
 from bench.s3.proxy import Rule
 from bench.s3.server import KEY_ID, SECRET
-from support import connect, connect_plain, last_scan, records, rows, run_lamella, value
+from support import UNPACKED, connect, connect_plain, last_scan, records, rows, run_lamella, value
 
-EVENTS = """
+EVENTS = f"""
 CREATE TABLE t (id BIGINT, ev BIGINT, note VARCHAR, INDEX i (ev) USING GLOBAL_POINT)
-ENGINE = MergeTree ORDER BY id DISTRIBUTED BY HASH(id) BUCKETS 16;
+ENGINE = MergeTree ORDER BY id DISTRIBUTED BY HASH(id) BUCKETS 16 {UNPACKED};
 INSERT INTO t SELECT range, range * 7, 'note ' || range FROM range(2000)
 """
 HIT = "SELECT * FROM t WHERE ev = 700"
@@ -155,7 +155,7 @@ def test_an_odd_prefix_stays_as_written(s3):
     with connect(location, grace_period=0) as con:
         con.execute("CREATE TABLE t AS SELECT 1 AS a; INSERT INTO t VALUES (2); OPTIMIZE TABLE t FINAL; VACUUM")
         listed = {path for (path,) in rows(con, "SELECT path FROM lamella_files('t')")}
-    assert listed == {path for path in s3.paths() if path.endswith((".data", ".meta"))}
+    assert listed == {path for path in s3.paths() if path.endswith(".pack")}
     with connect(location + "/", read_only=True) as con:
         assert rows(con, "FROM t") == [(1,), (2,)]
 

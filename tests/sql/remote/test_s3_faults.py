@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from bench.s3.proxy import Rule
-from support import connect, rows, value
+from support import UNPACKED, connect, rows, value
 
 COMMIT = r"PUT .*/log/\d+$"
 LISTING = "GET .*list-type"
@@ -17,7 +17,7 @@ LARGE_INSERT = "INSERT INTO t SELECT (hash(range) >> 1)::BIGINT FROM range(12000
 @pytest.fixture
 def con(s3, proxy):
     with connect(s3.url, background=False, s3_retries=3) as connection:
-        connection.execute("CREATE TABLE t (a BIGINT); INSERT INTO t FROM range(1000)")
+        connection.execute(f"CREATE TABLE t (a BIGINT) {UNPACKED}; INSERT INTO t FROM range(1000)")
         proxy.take_requests()
         yield connection
 
@@ -141,9 +141,7 @@ def test_a_redirect_changes_the_region_but_not_the_server(con, proxy):
 
 def test_a_long_listing_is_followed_to_its_end(s3, proxy):
     with connect(s3.url, background=False, grace_period=0) as con:
-        con.execute(
-            "CREATE TABLE t (a INT) ENGINE = MergeTree PARTITION BY a ORDER BY a; INSERT INTO t FROM range(510)"
-        )
+        con.execute(f"CREATE TABLE t (a INT) PARTITION BY a ORDER BY a {UNPACKED}; INSERT INTO t FROM range(510)")
         con.execute("DROP TABLE t; VACUUM")
     assert any("continuation-token" in request.line for request in proxy.take_requests())
     assert [path for path in s3.paths() if "/data/" in path] == []

@@ -80,7 +80,7 @@ def test_a_backup_mends_its_own_damage_and_never_takes_the_sources(tmp_path):
             damage(path)
         assert back_up(con, tmp_path / "backup").files_copied == files
         con.execute("CREATE TABLE u AS SELECT 1 AS n")
-        damaged = Path(value(con, "SELECT path FROM lamella_files('u') WHERE kind = 'data'"))
+        damaged = Path(value(con, "SELECT path FROM lamella_files('u') WHERE kind = 'pack'"))
         damage(damaged)
         with pytest.raises(duckdb.IOException, match=damaged.name):
             back_up(con, tmp_path / "backup")

@@ -182,7 +182,7 @@ def test_stopped_merges_leave_parts_until_optimize(con):
 @pytest.mark.disk_only
 def test_vacuum_waits_for_the_grace_period(database):
     def data_files():
-        return len(list(Path(database).rglob("*.data")))
+        return len(list(Path(database).rglob("*.pack")))
 
     with connect(database, background=False) as con:
         con.execute(f"{TABLE}; {FILL.format(0, 10)}; {FILL.format(10, 20)}; OPTIMIZE TABLE t FINAL; VACUUM")
@@ -213,9 +213,9 @@ def test_read_only_changes_no_file_and_a_copied_folder_is_a_backup(database, tmp
 def test_damage_is_named_and_its_part_can_be_dropped(database, cut):
     with connect(database, background=False) as con:
         con.execute(f"{TABLE}; {FILL.format(0, 100)}; {FILL.format(100, 150)}")
-        file = next(file for file in records(con, "FROM lamella_files('t')") if file.kind == "data")
+        file = next(file for file in records(con, "FROM lamella_files('t')") if file.kind == "pack")
     content = bytearray(Path(file.path).read_bytes())
-    content[len(content) // 2] ^= 1
+    content[20] ^= 1
     Path(file.path).unlink()
     Path(file.path).write_bytes(content[: len(content) // 2] if cut else content)
     with connect(database, background=False) as con:

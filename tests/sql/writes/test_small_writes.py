@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from support import connect, rows, value
+from support import connect, last_scan, rows, value
 
 INSERT = "INSERT INTO t VALUES (?, ?)"
 
@@ -115,3 +115,16 @@ def test_a_prepared_insert_follows_changes_to_its_table_and_session(con):
     assert rows(con, "FROM t") == [(1, 1), (2, 1), (4, 2)]
     con.execute("CREATE OR REPLACE TABLE t (n INT, k INT); BEGIN; EXECUTE add(5); EXECUTE add(6); COMMIT")
     assert rows(con, "FROM t") == [(None, 5), (None, 6)]
+
+
+def test_a_small_commit_writes_two_objects(s3, proxy):
+    with connect(s3.url, background=False) as con:
+        con.execute("""
+            CREATE TABLE t (k INT, s TEXT, m MAP(TEXT, TEXT), INDEX a (s) USING GLOBAL_POINT, INDEX b s TYPE ngrambf_v1)
+            ENGINE = MergeTree PARTITION BY k % 3 ORDER BY k DISTRIBUTED BY HASH(k) BUCKETS 2""")
+        proxy.take_requests()
+        con.execute("INSERT INTO t SELECT range, md5(range::TEXT), MAP {'a': range} FROM range(100)")
+        assert len([request for request in proxy.take_requests() if request.line.startswith(("PUT", "POST"))]) == 2
+    with connect(s3.url) as con:
+        assert rows(con, "SELECT k, m['a'] FROM t WHERE s = md5('7')") == [(7, "7")]
+        assert (last_scan(con).granules_read, parts(con)) == (1, 6)

@@ -49,7 +49,7 @@ def test_a_merge_that_is_due_says_what_it_waits_for(con, database):
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"x" * path.stat().st_size)])
 def test_a_damaged_part_is_named_once_to_each_connection_until_it_is_dropped(con, damage):
     fill(con)
-    part, path = rows(con, "SELECT part, path FROM lamella_files('t') WHERE kind = 'data'")[0]
+    part, path = rows(con, "SELECT part, path FROM lamella_files('t') WHERE kind = 'pack'")[0]
     damage(Path(path))
     con.execute("SYSTEM START MERGES")
     eventually(lambda: [merge.state for merge in merges(con)] == ["skipped"])
@@ -67,7 +67,7 @@ def test_a_damaged_part_is_named_once_to_each_connection_until_it_is_dropped(con
 def test_a_failure_that_repeats_becomes_a_notice_and_mends_itself(s3, proxy):
     with connect(s3.url) as con:
         fill(con)
-        proxy.inject(Rule(r"PUT .*\.data", status=403, body="<Error><Code>AccessDenied</Code></Error>", times=10**6))
+        proxy.inject(Rule(r"PUT .*\.pack", status=403, body="<Error><Code>AccessDenied</Code></Error>", times=10**6))
         con.execute("SYSTEM START MERGES")
         [notice] = eventually(lambda: notices(con))
         assert "merge of table t keeps failing" in notice
@@ -82,10 +82,22 @@ def test_a_failure_that_repeats_becomes_a_notice_and_mends_itself(s3, proxy):
 def test_a_stalled_merge_shows_as_running_and_does_not_hold_up_closing(s3, proxy):
     with connect(s3.url) as con:
         fill(con)
-        proxy.inject(Rule(r"PUT .*\.data", "stall", times=10**6))
+        proxy.inject(Rule(r"PUT .*\.pack", "stall", times=10**6))
         con.execute("SYSTEM START MERGES")
         eventually(lambda: any(request.faulted for request in proxy.take_requests()))
         assert value(con, "SELECT state FROM lamella_upkeep() WHERE job = 'merge' AND started <= now()") == "running"
         start = time.monotonic()
     # A stalled request fails by itself after 30 s.
     assert time.monotonic() - start < 20
+
+
+def test_writers_are_slowed_while_merges_are_behind(s3, proxy):
+    with connect(s3.url, background=False) as untended:
+        untended.execute("CREATE TABLE t (a BIGINT)")
+        untended.executemany("INSERT INTO t VALUES (?)", [(number,) for number in range(140)])
+    with connect(s3.url) as con:
+        proxy.delay(0.03)
+        con.execute("INSERT INTO t VALUES (0)")
+        proxy.delay(0)
+        assert [(merge.state, "slowed" in merge.reason) for merge in merges(con)] == [("behind", True)]
+        eventually(lambda: value(con, "SELECT count(*) FROM lamella_parts('t')") < 32)

@@ -1,0 +1,1 @@
+"""Small inserts, and a steady stream of log records through `lamella serve`."""
