@@ -23,4 +23,6 @@ cmake -G Ninja -S . -B "$work" -DCMAKE_BUILD_TYPE=Release -DLAMELLA_TESTS=ON -DL
   -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_TARGET=aarch64-linux-gnu \
   -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-19 -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-L;$root"
 ninja -C "$work" engine_tests
+# qemu itself crashes when a forked child starts a thread.
+export GTEST_FILTER='-Fork.AChildFindsLocksFree*:KillTest.*:ExitTest.AProcessCanExit*'
 ctest --test-dir "$work" -j"$(nproc)" --output-on-failure --no-tests=error

@@ -52,7 +52,7 @@ CONTENTS = {
     "other.seen": "VALUES (2)",
 }
 NESTED = """
-    SELECT i AS id, MAP {'n': i::VARCHAR, 'rare' || i % 700: 'x', 'some' || i % 9: 'y' || i} AS m, 
+    SELECT i AS id, MAP {'n': i::VARCHAR, 'rare' || i % 700: 'x', 'some' || i % 9: 'y' || i} AS m,
            {'a': i, 'b': [i, NULL]} AS s,
            ('{"a" : ' || i || ', "b": {"c": "x"}}')::JSON AS j, {'a': i}::VARIANT AS v FROM range(1500) r(i)"""
 # The tables that format 1 could not hold in this way.

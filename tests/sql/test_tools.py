@@ -8,12 +8,14 @@ from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
 
+import dask
 import pandas as pd
 import pytest
 import sqlalchemy as sa
 from sqlalchemy import orm
 
-from support import OFFLINE, connect, rows, value
+from lamella import cluster
+from support import OFFLINE, assert_same_rows, connect, rows, value
 
 FRAME = pd.DataFrame({"name": ["a", None, "c'"], "at": pd.to_datetime(["2026-01-01"] * 3), "x": [1.5, 2, None]})
 
@@ -125,3 +127,15 @@ def test_dbt_builds_models_with_their_keys(database, tmp_path):
         for clause in "TTL", "index_granularity = 64", "global_point":
             assert clause in value(con, "SHOW CREATE TABLE orders")
         assert (value(con, "FROM total"), rows(con, "FROM latest FINAL ORDER BY ALL")) == (40, [(1, 19), (2, 19)])
+
+
+@pytest.mark.disk_only
+@pytest.mark.parametrize("type_", ["INTEGER", "BIGINT", "HUGEINT", "BIGNUM", "DECIMAL(30, 2)", "DOUBLE", "JSON"])
+def test_a_frame_of_python_objects_stores_what_duckdb_stores(con, plain, database, type_):
+    extreme = {"JSON": float("inf"), "BIGNUM": 1e20, "HUGEINT": 1e20}.get(type_, 0.0)
+    frame = pd.DataFrame({"c": pd.Series([1.0, 2.5, 3.5, -0.5, None, extreme], dtype=object)})
+    con.execute(f"CREATE TABLE t (c {type_})")
+    plain.execute(f"CREATE TABLE t (c {type_}); INSERT INTO t FROM frame")
+    with dask.config.set(scheduler="synchronous"):
+        cluster.insert(database, "t", frame, config=OFFLINE)
+    assert_same_rows(con, plain, "SELECT c::DOUBLE + 0 FROM t")

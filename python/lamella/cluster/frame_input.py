@@ -4,6 +4,8 @@ Left to itself, DuckDB ignores a frame's index, guesses the type of Python objec
 it, and takes long numbers for doubles.
 """
 
+import json
+import math
 import numbers
 from collections.abc import Mapping
 from decimal import Decimal
@@ -17,7 +19,8 @@ from lamella.cluster.frame_output import members_of
 from lamella.errors import InputError
 from lamella.quoting import identifier
 
-_EXACT_NUMBERS = ("hugeint", "uhugeint", "bigint", "ubigint", "bignum", "decimal")
+_INTEGERS = ("hugeint", "uhugeint", "bigint", "ubigint", "bignum")
+_EXACT_NUMBERS = (*_INTEGERS, "decimal")
 _NANOSECOND_TIMES = ("timestamp_ns", "timestamptz_ns")
 _MOST_DECIMAL_DIGITS = 38
 
@@ -113,6 +116,10 @@ def _spelled_out(value: Any, type_: DuckDBPyType) -> Any:
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
         if value != value:  # To pandas, NaN is a missing value.
             return None if type_.id in (*_EXACT_NUMBERS, "varchar") else value
+        if isinstance(value, float) and type_.id in _INTEGERS and math.isfinite(value):
+            return str(round(value))  # DuckDB takes a float's half to the even number, but not that of a text.
+        if isinstance(value, float) and str(type_) == "JSON":
+            return json.dumps(value)
         if type_.id in (*_EXACT_NUMBERS, "varchar"):
             return format(value, "f") if isinstance(value, Decimal) else str(value)
     elif type_.id in _NANOSECOND_TIMES and getattr(value, "nanosecond", 0) > 0:

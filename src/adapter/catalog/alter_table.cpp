@@ -16,6 +16,7 @@
 #include "adapter/write/existing_rows.h"
 #include "adapter/write/row_maker.h"
 #include "duckdb/parser/constraints/check_constraint.hpp"
+#include "duckdb/parser/expression/cast_expression.hpp"
 #include "duckdb/parser/parsed_data/comment_on_column_info.hpp"
 #include "duckdb/planner/expression_binder.hpp"
 #include "table/schema_rules.h"
@@ -293,8 +294,15 @@ void AlterNatively(ClientContext& context, const LamellaTableEntry& table, Alter
     }
     case AlterTableType::ALTER_COLUMN_TYPE: {
       const auto& change = info.Cast<ChangeColumnTypeInfo>();
+      // Without USING, DuckDB's parser makes a cast, whose text does not parse if the type has a collation.
+      const ParsedExpression* value = change.expression.get();
+      if (value->GetExpressionClass() == ExpressionClass::CAST && change.target_type.id() == LogicalTypeId::VARCHAR &&
+          !StringType::GetCollation(change.target_type).empty() &&
+          value->ToString().find(" COLLATE ") != std::string::npos) {
+        value = &value->Cast<CastExpression>().Child();
+      }
       alteration.ChangeType(WholeColumn(change.column_path), change.target_type,
-                            TextOverRow(*change.expression, table.name, editor.table()));
+                            TextOverRow(*value, table.name, editor.table()));
       return;
     }
     case AlterTableType::SET_DEFAULT: {

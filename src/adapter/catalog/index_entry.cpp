@@ -1,6 +1,7 @@
 #include "adapter/catalog/index_entry.h"
 
 #include "adapter/catalog/expression_settings.h"
+#include "adapter/catalog/schema_editor.h"
 #include "adapter/catalog/show_create_table.h"
 #include "dialect/command.h"
 #include "dialect/lexer.h"
@@ -11,17 +12,21 @@
 namespace lamella::adapter {
 
 std::shared_ptr<IndexEntry> IndexEntry::Of(ClientContext& context, LamellaTableEntry& table, const IndexSpec& index) {
-  const std::string expression = IndexExpression(table.definition(), index);
+  const std::vector<IndexId> members = IndexesNamed(table.definition(), index.name);
+  std::vector<std::string> expressions;
+  for (const IndexSpec& other : table.definition().indexes) {
+    if (std::ranges::count(members, other.id) > 0) expressions.push_back(IndexExpression(table.definition(), other));
+  }
   const bool is_in_main = table.schema.name == std::string(kDefaultSchema);
   CreateIndexInfo info;
   info.SetIndexName(Identifier(index.name));
   info.index_type = IndexTypeName(index.type);
   info.constraint_type = IndexConstraintType::NONE;
-  info.parsed_expressions.push_back(ParseStoredExpression(context, expression));
+  for (const std::string& text : expressions) info.parsed_expressions.push_back(ParseStoredExpression(context, text));
   info.sql = "CREATE INDEX " + SQLIdentifier(index.name) + " ON " +
              (is_in_main ? "" : SQLIdentifier(table.schema.name) + ".") + SQLIdentifier(table.name) + " (" +
-             expression + ") TYPE " + DescribeIndexType(index) + " GRANULARITY " + std::to_string(index.granularity) +
-             ";";
+             dialect::Join(expressions) + ") TYPE " + DescribeIndexType(index) + " GRANULARITY " +
+             std::to_string(index.granularity) + ";";
   return std::make_shared<IndexEntry>(table, info);
 }
 

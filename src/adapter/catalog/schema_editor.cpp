@@ -113,6 +113,15 @@ std::vector<IndexId> IndexesNamed(const TableSchema& table, const std::string& n
   return ids;
 }
 
+std::vector<const IndexSpec*> DeclaredIndexes(const TableSchema& table) {
+  std::vector<const IndexSpec*> declared;
+  for (const IndexSpec& index : table.indexes) {
+    const std::string_view tuple = std::string_view(index.name).substr(0, index.name.rfind(kTupleIndexMark));
+    if (declared.empty() || !SameName(declared.back()->name, tuple)) declared.push_back(&index);
+  }
+  return declared;
+}
+
 ColumnSchema* SchemaEditor::FindColumn(const std::string& name) {
   for (ColumnSchema& column : table_.columns) {
     if (column.role != ColumnRole::kExpression && SameName(column.name, name)) return &column;

@@ -9,6 +9,8 @@ namespace lamella::adapter {
 
 /// An index on a tuple is one index for each expression, and they all answer to its name.
 std::vector<IndexId> IndexesNamed(const TableSchema& table, const std::string& name);
+/// The table's indexes, with only the first of each tuple.
+std::vector<const IndexSpec*> DeclaredIndexes(const TableSchema& table);
 
 /// Builds or changes a table's definition, binding each expression as it is added. Nothing is stored here, so after an
 /// exception the editor is simply dropped.

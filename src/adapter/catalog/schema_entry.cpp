@@ -132,8 +132,8 @@ void LamellaSchemaEntry::Scan(ClientContext& context, CatalogType kind,
     if (name != table->schema_name) continue;
     if (IsRelation(kind)) callback(EntryOf(context, *table));
     if (kind != CatalogType::INDEX_ENTRY) continue;
-    for (const IndexSpec& index : table->schema->indexes) {
-      callback(Current(context).Keep(IndexEntry::Of(context, EntryOf(context, *table), index)));
+    for (const IndexSpec* index : DeclaredIndexes(*table->schema)) {
+      callback(Current(context).Keep(IndexEntry::Of(context, EntryOf(context, *table), *index)));
     }
   }
   for (const auto& object : view->objects) {

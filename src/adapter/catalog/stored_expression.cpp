@@ -207,12 +207,23 @@ std::string TextOverRow(const ParsedExpression& expression, const Identifier& ta
     return std::ranges::any_of(table.columns, [&](const ColumnSchema& column) { return name == column.name; });
   };
   const auto copy = expression.Copy();
-  ParsedExpressionIterator::VisitExpressionMutable<ColumnRefExpression>(*copy, [&](ColumnRefExpression& reference) {
-    vector<Identifier>& path = reference.ColumnNamesMutable();
+  const auto shorten = [&](vector<Identifier>& path, ptrdiff_t least_names) {
     const auto named = std::ranges::find(path, table_name);
-    if (path.end() - named < 2 || !is_column(named[1]) || (named != path.begin() && is_column(path.front()))) return;
-    path.erase(path.begin(), named + 1);
-  });
+    if (path.end() - named < least_names || !is_column(named[1])) return;
+    if (named == path.begin() || !is_column(path.front())) path.erase(path.begin(), named + 1);
+  };
+  const std::function<void(ParsedExpression&)> visit = [&](ParsedExpression& part) {
+    if (part.GetExpressionClass() == ExpressionClass::COLUMN_REF) {
+      shorten(part.Cast<ColumnRefExpression>().ColumnNamesMutable(), 2);
+    } else if (part.GetExpressionClass() == ExpressionClass::FUNCTION) {  // As in `t.c.lower()`.
+      QualifiedName& name = part.Cast<FunctionExpression>().GetQualifiedNameMutable();
+      vector<Identifier> path(name.Path().begin(), name.Path().end());
+      shorten(path, 3);
+      if (path.size() < name.Path().size()) name = QualifiedName::FromPath(std::move(path));
+    }
+    ParsedExpressionIterator::EnumerateChildren(part, visit);
+  };
+  visit(*copy);
   return copy->ToString();
 }
 

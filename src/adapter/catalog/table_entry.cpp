@@ -2,6 +2,7 @@
 
 #include "adapter/catalog/catalog.h"
 #include "adapter/catalog/notes.h"
+#include "adapter/catalog/schema_editor.h"
 #include "adapter/catalog/schema_entry.h"
 #include "adapter/catalog/show_create_table.h"
 #include "adapter/catalog/transaction.h"
@@ -167,6 +168,7 @@ TableFunction LamellaTableEntry::GetScanFunction(ClientContext& context, unique_
 
 TableStorageInfo LamellaTableEntry::GetStorageInfo(ClientContext& context) {
   TableStorageInfo info;
+  info.index_info.resize(DeclaredIndexes(*definition_).size());
   // A lake is not listed just for an estimate.
   lamella::Transaction& engine = LamellaTransaction::Of(context, catalog).engine();
   info.cardinality = Guarded(context, [&] { return (past_ ? past_ : engine.CurrentTable(table_id_))->LiveRows(); });

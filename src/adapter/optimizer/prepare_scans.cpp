@@ -3,6 +3,7 @@
 #include "adapter/optimizer/plan_walk.h"
 #include "adapter/scan/markers.h"
 #include "duckdb/planner/column_binding_map.hpp"
+#include "duckdb/planner/expression/bound_window_expression.hpp"
 #include "duckdb/planner/logical_operator_visitor.hpp"
 #include "duckdb/planner/operator/logical_aggregate.hpp"
 
@@ -138,6 +139,11 @@ void ChooseStatistics(LogicalOperator& plan) { StatisticsChooser(plan).Visit(pla
 
 bool LeaveToStatistics(LogicalOperator& plan) {
   const auto is_sized_by_statistics = [](const unique_ptr<Expression>& expression) {
+    if (expression->GetExpressionClass() == ExpressionClass::BOUND_WINDOW) {
+      const auto& window = expression->Cast<BoundWindowExpression>();
+      const auto& function = window.AggregateFunction();
+      return function && function->GetName() == "bitstring_agg" && window.GetChildren().size() == 1;
+    }
     if (expression->GetExpressionClass() != ExpressionClass::BOUND_AGGREGATE) return false;
     const auto& aggregate = expression->Cast<BoundAggregateExpression>();
     return aggregate.Function().GetName() == "bitstring_agg" && aggregate.GetChildren().size() == 1;

@@ -29,6 +29,12 @@ SCRIPTS = [
     f"{MERGE} WHEN MATCHED THEN DO NOTHING RETURNING *",
     "CREATE TABLE t AS FROM (VALUES (1), (8), (3)) v(i); SELECT bitstring_agg(i) FROM t WHERE i <= 7",
     "CREATE TABLE t AS FROM range(9) r(i); SELECT bitstring_agg(i) FROM t JOIN (VALUES (2), (5)) v(i) USING (i)",
+    "CREATE TABLE t AS FROM range(3) r(i); SELECT bitstring_agg(i) OVER () FROM t",
+    "CREATE TABLE t (s TEXT CHECK (t.s.length() > 0), n INT); INSERT INTO t VALUES ('ab', 0); "
+    "ALTER TABLE t ALTER n TYPE INT USING t.s.length(); FROM t",
+    "CREATE TABLE t AS SELECT 'B' AS s; ALTER TABLE t ALTER s TYPE TEXT COLLATE NOCASE; FROM t WHERE s = 'b'",
+    "CREATE TABLE t (a INT, b INT); CREATE INDEX i ON t (a, b); "
+    "SELECT index_name, expressions, index_count FROM duckdb_indexes(), duckdb_tables()",
     "CREATE TABLE t (a INT, b INT, c AS (a + 1), d AS (c + b)); ALTER TABLE t DROP COLUMN a CASCADE; FROM t",
     "CREATE TABLE t (i INT); CREATE VIEW v (b) AS SELECT 1 a, 2 c; COMMENT ON COLUMN v.b IS 'x'; "
     "COMMENT ON COLUMN v.C IS 'y'; ALTER VIEW v RENAME TO w; FROM w",
@@ -51,10 +57,10 @@ def test_a_script_does_what_it_does_in_duckdb(con, plain, database, script):
 def test_a_plain_index_prunes_and_its_statement_makes_it_again(con):
     con.execute("""
         CREATE SCHEMA s; CREATE TABLE s.t AS SELECT hash(range) AS a, md5(range::TEXT) AS "b c" FROM range(100000);
-        CREATE INDEX i ON s.t (t.a); CREATE INDEX j ON s.t ("b c" DESC, a); ALTER TABLE s.t DROP INDEX j;
-        CREATE INDEX j ON s.t USING ngrambf_v1 ("b c")""")
+        CREATE INDEX i ON s.t (t.a); CREATE INDEX j ON s.t ("b c" DESC, a);
+        CREATE INDEX k ON s.t USING ngrambf_v1 ("b c")""")
     statements = rows(con, "SELECT sql FROM duckdb_indexes()")
-    con.execute("DROP INDEX s.i; DROP INDEX s.j; " + "".join(sql for (sql,) in statements))
+    con.execute("DROP INDEX s.i; DROP INDEX s.j; DROP INDEX s.k; " + "".join(sql for (sql,) in statements))
     assert rows(con, "SELECT sql FROM duckdb_indexes()") == statements
     assert len(rows(con, "FROM s.t WHERE a = hash(77::BIGINT)")) == 1
     assert last_scan(con).granules_read == 1
