@@ -66,9 +66,8 @@ void AppendStrings(const UnifiedVectorFormat& format, idx_t count, Column& out) 
   for (idx_t row = 0; row < count; ++row) {
     const idx_t at = format.sel->get_index(row);
     const size_t size = format.validity.RowIsValid(at) ? strings[at].GetSize() : 0;
-    if (size > 0) std::memcpy(memory, strings[at].GetData(), size);
     views[row] = {memory, size};
-    memory += size;
+    if (size > 0) memory = PutBytes({strings[at].GetData(), size}, memory);
   }
 }
 
@@ -106,10 +105,36 @@ std::optional<idx_t> FixedLength(const LogicalType& type) {
   return type.InternalType() == PhysicalType::ARRAY ? ArrayType::GetSize(type) : 1;
 }
 
-void AppendNested(const Vector& source, idx_t count, Column& out) {
-  // The copy is flat at every depth, and holds only the elements of these rows.
-  Vector flat(source.GetType(), count);
-  VectorOperations::Copy(source, flat, count, 0, 0);
+/// Some rows, as runs of rows that are known to be equal.
+struct Runs {
+  template <class RepeatsRowBefore>
+  Runs(idx_t rows, const RepeatsRowBefore& repeats) : first_rows(rows), of_row(rows) {
+    for (idx_t row = 0; row < rows; ++row) {
+      if (row == 0 || !repeats(row)) first_rows.set_index(count++, row);
+      of_row.set_index(row, count - 1);
+    }
+  }
+
+  SelectionVector first_rows;
+  SelectionVector of_row;
+  idx_t count = 0;
+};
+
+/// Whether it is a flat list or map whose elements are those of its rows, in turn, and no others.
+bool IsCompactList(const Vector& vector, idx_t count) {
+  const auto is_flat = [](const Vector& one) { return one.GetVectorType() == VectorType::FLAT_VECTOR; };
+  if (vector.GetType().InternalType() != PhysicalType::LIST || !is_flat(vector)) return false;
+  idx_t elements = 0;
+  for (idx_t row = 0; row < count; ++row) {
+    if (FlatVector::IsNull(vector, row)) continue;
+    const list_entry_t list = FlatVector::GetData<list_entry_t>(vector)[row];
+    if (list.offset != std::exchange(elements, elements + list.length)) return false;
+  }
+  return elements == ListVector::GetListSize(vector) && is_flat(ListVector::GetChild(vector));
+}
+
+/// `flat` holds only the elements of its rows.
+void AppendFlatNested(Vector& flat, idx_t count, Column& out) {
   if (flat.GetType().id() == LogicalTypeId::VARIANT) return AppendVariants(flat, count, out);
   const auto length = FixedLength(flat.GetType());
   size_t room = 0;
@@ -132,25 +157,24 @@ void AppendNested(const Vector& source, idx_t count, Column& out) {
   }
 }
 
+void AppendNested(const Vector& source, const UnifiedVectorFormat& format, idx_t count, Column& out) {
+  if (IsCompactList(source, count)) {
+    Vector same = Vector::Ref(source);
+    return AppendFlatNested(same, count, out);
+  }
+  const Runs runs(count, [&](idx_t row) { return format.sel->get_index(row) == format.sel->get_index(row - 1); });
+  Vector flat(source.GetType(), runs.count);
+  VectorOperations::Copy(source, flat, runs.first_rows, runs.count, 0, 0);
+  if (runs.count == count) return AppendFlatNested(flat, count, out);
+  Column distinct(Kind::kBytes);
+  AppendFlatNested(flat, runs.count, distinct);
+  out.AppendRows(distinct, Rows::List(runs.of_row.data(), count));
+}
+
 struct ColumnMemory : AuxiliaryDataHolder {
   explicit ColumnMemory(const Column& column) : owners(column.owners()) {}
   std::vector<Column::Owner> owners;
 };
-
-/// A short text lies in the string_t itself, after its length and padded with zeros. Two overlapping loads put it there
-/// faster than the constructor's copy of a varying length.
-void PutString(std::string_view text, string_t& out) {
-  const size_t size = text.size();
-  if (size < string_t::PREFIX_BYTES || size > string_t::INLINE_BYTES) {
-    out = string_t(text.data(), static_cast<uint32_t>(size));
-    return;
-  }
-  const char* end = text.data() + size;
-  const uint64_t head = LoadUnaligned<uint32_t>(text.data());
-  const uint64_t tail = size >= 8 ? LoadUnaligned<uint64_t>(end - 8) >> 8 * (12 - size)
-                                  : uint64_t{LoadUnaligned<uint32_t>(end - 4)} >> 8 * (8 - size);
-  out = std::bit_cast<string_t>(std::array<uint64_t, 2>{size | head << 32, tail});
-}
 
 void FillStrings(const Column& column, Vector& out) {
   auto* strings = FlatVector::GetDataMutable<string_t>(out);
@@ -219,6 +243,19 @@ void FillFlat(const Column& column, Vector& out) {
   }
 }
 
+/// Taking a nested value apart is costly, so rows that repeat one share it.
+void FillRuns(const Column& column, Vector& out) {
+  const Runs runs(column.size(), [&](idx_t row) {
+    return !column.IsNull(row) && !column.IsNull(row - 1) && SameView(column.String(row), column.String(row - 1));
+  });
+  if (2 * runs.count >= column.size()) return FillFlat(column, out);
+  Column distinct(Kind::kBytes);
+  distinct.AppendRows(column, Rows::List(runs.first_rows.data(), runs.count));
+  Vector values(out.GetType(), runs.count);
+  FillFlat(distinct, values);
+  out.Slice(values, runs.of_row, column.size());
+}
+
 Column ColumnOf(const Value& value) {
   Column column(KindOf(value.type()));
   AppendVector(Vector(value, count_t(1)), 1, column);
@@ -226,6 +263,21 @@ Column ColumnOf(const Value& value) {
 }
 
 }  // namespace
+
+/// A short text lies in the string_t itself, after its length and padded with zeros. Two overlapping loads put it there
+/// faster than the constructor's copy of a varying length.
+void PutString(std::string_view text, string_t& out) {
+  const size_t size = text.size();
+  if (size < string_t::PREFIX_BYTES || size > string_t::INLINE_BYTES) {
+    out = string_t(text.data(), static_cast<uint32_t>(size));
+    return;
+  }
+  const char* end = text.data() + size;
+  const uint64_t head = LoadUnaligned<uint32_t>(text.data());
+  const uint64_t tail = size >= 8 ? LoadUnaligned<uint64_t>(end - 8) >> 8 * (12 - size)
+                                  : uint64_t{LoadUnaligned<uint32_t>(end - 4)} >> 8 * (8 - size);
+  out = std::bit_cast<string_t>(std::array<uint64_t, 2>{size | head << 32, tail});
+}
 
 Kind KindOf(const LogicalType& type) {
   Kind kind = Kind::kBytes;
@@ -264,7 +316,7 @@ void AppendVector(const Vector& vector, idx_t count, Column& out) {
   if (type == PhysicalType::VARCHAR) {
     AppendStrings(format, count, out);
   } else if (vector.GetType().IsNested()) {
-    AppendNested(vector, count, out);
+    AppendNested(vector, format, count, out);
   } else if (!is_number) {
     AppendWide(format, type, count, out);
   }
@@ -316,6 +368,8 @@ void VectorFiller::Fill(const Column& column, Vector& out) {
     ConstantVector::SetNull(out, count_t(column.size()));
   } else if (as_dictionary) {
     FillDictionary(column, out);
+  } else if (out.GetType().InternalType() == PhysicalType::LIST) {
+    FillRuns(column, out);
   } else {
     FillFlat(column, out);
   }

@@ -38,4 +38,7 @@ class VectorFiller {
   buffer_ptr<DictionaryEntry> converted_;
 };
 
+/// A long text is not copied.
+void PutString(std::string_view text, string_t& out);
+
 }  // namespace lamella::adapter

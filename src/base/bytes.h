@@ -36,6 +36,33 @@ inline bool SameBytes(std::string_view left, std::string_view right) {
   return size == 0 || (left[0] == right[0] && left[size / 2] == right[size / 2] && left[size - 1] == right[size - 1]);
 }
 
+/// Whether two views are of the same memory. Rows that repeat a value often are, and that is cheap to see.
+inline bool SameView(std::string_view left, std::string_view right) {
+  return left.data() == right.data() && left.size() == right.size();
+}
+
+/// Copies without a call for short strings, and returns the copy's end.
+inline char* PutBytes(std::string_view bytes, char* out) {
+  const size_t size = bytes.size();
+  const auto copy_ends = [&](size_t width) {
+    std::memcpy(out, bytes.data(), width);
+    std::memcpy(out + size - width, bytes.data() + size - width, width);
+  };
+  if (size > 32) {
+    std::memcpy(out, bytes.data(), size);
+  } else if (size >= 16) {
+    copy_ends(16);
+  } else if (size >= 8) {
+    copy_ends(8);
+  } else if (size >= 4) {
+    copy_ends(4);
+  } else if (size > 0) {
+    copy_ends(1);
+    out[size / 2] = bytes[size / 2];
+  }
+  return out + size;
+}
+
 /// Maps numbers near zero, of either sign, onto small ones.
 constexpr uint64_t ZigZag(int64_t value) {
   return (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);

@@ -35,6 +35,8 @@ void Column::Clear() {
   } else {
     arena_.reset();
   }
+  allocated_bytes_ = arena_ ? arena_size_ : 0;
+  is_borrowing_ = false;
 }
 
 bool Column::IsAllNull() const {
@@ -78,6 +80,7 @@ char* Column::Allocate(size_t bytes) {
     arena_size_ = std::max(bytes, std::clamp(2 * arena_size_, kFirstArenaBytes, kLargestArenaBytes));
     arena_ = std::make_shared_for_overwrite<char[]>(arena_size_ + Buffer::kPadding);
     arena_used_ = 0;
+    allocated_bytes_ += arena_size_;
     owners_.push_back(arena_);
   }
   arena_used_ += bytes;
@@ -85,6 +88,7 @@ char* Column::Allocate(size_t bytes) {
 }
 
 void Column::Retain(Owner owner) {
+  is_borrowing_ = true;
   // Sources tend to repeat, so the latest few owners catch nearly all duplicates.
   const auto recent = owners_.end() - static_cast<ptrdiff_t>(std::min<size_t>(owners_.size(), 16));
   if (std::find(recent, owners_.end(), owner) == owners_.end()) owners_.push_back(std::move(owner));

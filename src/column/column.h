@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -53,6 +54,8 @@ class Column {
   std::span<const uint32_t> codes() const { return {codes_.data(), codes_.size()}; }
   /// What keeps the strings alive.
   const std::vector<Owner>& owners() const { return owners_; }
+  /// The memory that it has allocated, if its strings keep nothing else alive.
+  std::optional<size_t> OwnBytes() const { return is_borrowing_ ? std::nullopt : std::optional(allocated_bytes_); }
   /// The values' size: 8 bytes a number, and a string's length.
   size_t ValueBytes() const;
 
@@ -103,6 +106,8 @@ class Column {
   std::shared_ptr<char[]> arena_;
   size_t arena_size_ = 0;
   size_t arena_used_ = 0;
+  size_t allocated_bytes_ = 0;
+  bool is_borrowing_ = false;
 };
 
 /// Appends a value to `out` for each row of `inputs`. One thread's.

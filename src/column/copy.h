@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/bytes.h"
 #include "column/column.h"
 
 namespace lamella {
@@ -26,13 +27,20 @@ inline size_t AppendCopies(const Column& from, Rows rows, Column& to) {
   const size_t first = to.size();
   char* memory = to.Allocate(bytes - rows.count * sizeof(std::string_view));
   std::string_view* views = to.ExtendStrings(rows.count);
+  const char* end = memory + bytes - rows.count * sizeof(std::string_view);
+  std::string_view previous;
   for (uint32_t i = 0; i < rows.count; ++i) {
     const bool is_null = from.IsNull(rows[i]);
     const std::string_view value = is_null ? std::string_view() : from.String(rows[i]);
-    views[i] = {memory, value.size()};
-    memory += value.copy(memory, value.size());
     if (is_null) to.SetNull(first + i);
+    if (i > 0 && SameView(value, previous)) {
+      views[i] = views[i - 1];
+      continue;
+    }
+    views[i] = {memory, value.size()};
+    memory = PutBytes(previous = value, memory);
   }
+  to.Unallocate(end - memory);
   return bytes;
 }
 

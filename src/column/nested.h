@@ -33,7 +33,7 @@ constexpr size_t kMostElementOverhead = 10;
 /// Writes an element, and returns its end.
 inline char* PutElement(std::optional<std::string_view> element, char* out) {
   out = PutVarint(element ? element->size() + 1 : 0, out);
-  return element ? out + element->copy(out, element->size()) : out;
+  return element ? PutBytes(*element, out) : out;
 }
 
 inline char* PutElement(const Column& column, size_t row, char* out) {
@@ -45,7 +45,7 @@ inline char* PutElement(const Column& column, size_t row, char* out) {
 }
 
 /// Strings are not copied.
-inline void AppendFromElement(std::optional<std::string_view> element, Column& out) {
+[[gnu::always_inline]] inline void AppendFromElement(std::optional<std::string_view> element, Column& out) {
   if (!element) {
     out.Append(std::nullopt);
   } else if (out.kind() == Kind::kBytes) {

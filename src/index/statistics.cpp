@@ -226,12 +226,16 @@ void ColumnStatisticsBuilder::Add(const Column& granule) {
   Sample(granule);
 }
 
-/// When the sample is full, a random half of it goes, and half as many rows are sampled from then on.
 template <class Value>
 void ColumnStatisticsBuilder::Keep(std::vector<Value>& sample, Value value) {
   sample_bytes_ += SampledBytes(sample.emplace_back(std::move(value)));
   const bool is_too_large = sample_bytes_ >= memory_bytes_ && sample.size() >= kSmallestSample;
-  if (sample.size() < kLargestSample && !is_too_large) return;
+  if (sample.size() >= kLargestSample || is_too_large) Halve(sample);
+}
+
+/// A random half of the sample goes, and half as many rows are sampled from then on.
+template <class Value>
+void ColumnStatisticsBuilder::Halve(std::vector<Value>& sample) {
   sample_bytes_ = 0;
   for (size_t pair = 0; pair < sample.size() / 2; ++pair) {
     std::swap(sample[pair], sample[2 * pair + Random() % 2]);
@@ -242,6 +246,10 @@ void ColumnStatisticsBuilder::Keep(std::vector<Value>& sample, Value value) {
 }
 
 void ColumnStatisticsBuilder::Sample(const Column& granule) {
+  // Halving beforehand spares copying the values that it would drop.
+  while (!granule.may_have_nulls() && numbers_.size() + strings_.size() + granule.size() / stride_ >= kLargestSample) {
+    granule.kind() == Kind::kBytes ? Halve(strings_) : Halve(numbers_);
+  }
   // Random gaps, so that no period in the data lines up with the sample.
   for (; skip_ < granule.size(); skip_ += 1 + ScaleHash(Random(), 2 * stride_ - 1)) {
     if (granule.IsNull(skip_)) continue;

@@ -82,6 +82,8 @@ class ColumnStatisticsBuilder {
   void Sample(const Column& granule);
   template <class Value>
   void Keep(std::vector<Value>& sample, Value value);
+  template <class Value>
+  void Halve(std::vector<Value>& sample);
   uint64_t Random() { return HashNumber(draws_++); }
 
   ColumnStatistics statistics_;

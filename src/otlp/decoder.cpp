@@ -262,7 +262,14 @@ class Decoder {
       const Cell& cell = *sources_[index];
       const std::string& bytes = columns_[index].is_list ? cell.list : cell.text;
       Column& column = decoded_.columns[index];
-      column.kind() == Kind::kBytes ? column.AppendString(bytes) : column.AppendNumber(cell.number);
+      if (column.kind() != Kind::kBytes) {
+        column.AppendNumber(cell.number);
+      } else if (column.size() > 0 && SameBytes(bytes, column.strings().back())) {
+        const std::string_view shared = column.strings().back();
+        *column.ExtendStrings(1) = shared;
+      } else {
+        column.AppendString(bytes);
+      }
       bytes_ += bytes.size() + sizeof(std::string_view);
     }
     if (bytes_ >= next_report_) {

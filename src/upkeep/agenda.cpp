@@ -5,10 +5,11 @@
 #include <utility>
 
 #include "upkeep/expiry.h"
-#include "upkeep/merge_policy.h"
 
 namespace lamella {
 namespace {
+
+constexpr uint64_t kCommitsOfFedTable = 3;
 
 const Tablet& TabletOfPart(const TablePart& part) { return part.part->info().tablet; }
 
@@ -104,6 +105,14 @@ void Agenda::MarkWritten(TableId table) {
   Review(table);
 }
 
+void Agenda::CountCommit(TableId table) {
+  if (const auto found = followed_.find(table); found != followed_.end()) ++found->second.commits;
+}
+
+void Agenda::ForgetCommits() {
+  for (auto& [table, followed] : followed_) followed.commits = followed.earlier_commits = 0;
+}
+
 bool Agenda::IsWritten(TableId table) const {
   const auto found = followed_.find(table);
   return found != followed_.end() && found->second.written;
@@ -126,6 +135,7 @@ void Agenda::ReviewAll() {
 
 void Agenda::Tick(int64_t now) {
   for (auto& [table, followed] : followed_) {
+    followed.earlier_commits = std::exchange(followed.commits, 0);
     if (!followed.postponed.empty()) pending_tables_.insert(table);
     followed.pending.merge(std::exchange(followed.postponed, {}));
     const TableSchema& schema = *followed.table->schema;
@@ -138,7 +148,8 @@ void Agenda::Tick(int64_t now) {
 }
 
 Agenda::Item Agenda::Followed::ItemOf(const std::set<Tablet>& wanted) const {
-  Item item{table, written};
+  const bool is_fed = commits + earlier_commits >= kCommitsOfFedTable;
+  Item item{table, written, is_fed ? MergePace::kPatient : MergePace::kUsual};
   for (const Tablet& tablet : wanted) {
     if (const auto found = tablets.find(tablet); found != tablets.end()) item.tablets.push_back(found->second);
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "table/snapshot.h"
+#include "upkeep/merge_policy.h"
 
 namespace lamella {
 
@@ -25,6 +26,7 @@ class Agenda {
     /// Null if nothing is pending.
     std::shared_ptr<const Table> table;
     bool written = false;
+    MergePace pace = MergePace::kUsual;
     std::vector<TabletParts> tablets;
   };
 
@@ -32,6 +34,9 @@ class Agenda {
   void Follow(const std::shared_ptr<const Snapshot>& latest);
   /// From now on the table is this process's to merge.
   void MarkWritten(TableId table);
+  /// A table that has had several such commits since the last `Tick`, or before it, is merged patiently.
+  void CountCommit(TableId table);
+  void ForgetCommits();
   bool IsWritten(TableId table) const;
   /// Makes all of the table's tablets pending.
   void Review(TableId table);
@@ -60,6 +65,9 @@ class Agenda {
   struct Followed {
     std::shared_ptr<const Table> table;
     bool written = false;
+    /// Since the last `Tick`, and between that and the one before.
+    uint64_t commits = 0;
+    uint64_t earlier_commits = 0;
     std::map<Tablet, TabletParts> tablets;
     std::set<Tablet> pending;
     std::set<Tablet> postponed;

@@ -64,10 +64,10 @@ class ExitWatch {
 
 /// What to merge next in the tablet, or else a part to rewrite alone. A table that this process has not `written` to is
 /// left to its writers, but for such parts.
-std::span<const TablePart> NextMerge(const TableSchema& schema, const TabletParts& tablet, bool written,
+std::span<const TablePart> NextMerge(const TableSchema& schema, const TabletParts& tablet, bool written, MergePace pace,
                                      const std::set<std::string>& busy) {
   std::span<const TablePart> sources;
-  if (written) sources = ChooseMerge(schema, tablet, busy, false);
+  if (written) sources = ChooseMerge(schema, tablet, busy, pace);
   const int64_t now = NowMicros();
   for (const TablePart& part : tablet) {
     if (sources.empty() && !busy.contains(part.name()) && IsWorthRewriting(schema, part, now)) sources = {&part, 1};
@@ -201,6 +201,7 @@ void Background::Wait(const CancelCheck& check_cancel) {
   if (!enabled_) return;
   auto lock = Lock();
   next_tick_ = {};
+  agenda_.ForgetCommits();
   StartThread();
   Wake();
   changed_.Wait(lock, check_cancel, [&] { return closing_ || (!pending_ && !busy_ && !is_assisting_); });
@@ -370,7 +371,7 @@ bool Background::Tend(TableId table) {
     for (const TabletParts& tablet : item.tablets) {
       check_cancel();
       const std::set<std::string> busy = BusyParts();
-      const std::span<const TablePart> sources = NextMerge(schema, tablet, item.written, busy);
+      const std::span<const TablePart> sources = NextMerge(schema, tablet, item.written, item.pace, busy);
       const auto is_busy = [&](const TablePart& part) { return busy.contains(part.name()); };
       if (!sources.empty() || std::ranges::any_of(tablet, is_busy)) unsettled.push_back(&tablet);
       if (!TryMerge(*item.table, sources, check_cancel)) continue;
@@ -384,8 +385,10 @@ bool Background::Tend(TableId table) {
 
   lock.lock();
   for (const TabletParts* tablet : unsettled) agenda_.PutBack(table, *tablet);
-  if (expiry == Outcome::kPutOff || merges == Outcome::kPutOff) {
-    for (const TabletParts& tablet : item.tablets) agenda_.PutBack(table, tablet);
+  for (const TabletParts& tablet : item.tablets) {
+    if (expiry == Outcome::kPutOff || merges == Outcome::kPutOff) agenda_.PutBack(table, tablet);
+    // The feeding may stop, and the usual pace then finds more to merge.
+    if (item.pace == MergePace::kPatient) agenda_.Postpone(table, tablet);
   }
   working_on_.reset();
   changed_.NotifyAll();
@@ -454,6 +457,7 @@ void Background::AfterCommit(const Snapshot& before, std::span<const TableId> wr
       agenda_.Follow(snapshot);
       for (const TableId table : written) {
         agenda_.MarkWritten(table);
+        agenda_.CountCommit(table);
         if (!IsStopped(table)) tended.push_back(table);
       }
       StartThread();
@@ -482,7 +486,8 @@ std::set<UpkeepJob> Background::DueJobs(const Snapshot& snapshot) {
     if (AreRunsDue(*table, RunEffort::kBackground)) due.insert({JobKind::kPointRuns, table->id});
     for (const TabletParts& tablet : PartsByTablet(*table)) {
       if (IsExpiryDue(*table->schema, tablet, now)) due.insert({JobKind::kExpiry, table->id});
-      if (!NextMerge(*table->schema, tablet, true, busy).empty()) due.insert({JobKind::kMerge, table->id});
+      if (!NextMerge(*table->schema, tablet, true, MergePace::kUsual, busy).empty())
+        due.insert({JobKind::kMerge, table->id});
     }
   }
   if (IsCleanUpDue(snapshot, database_.options().grace_period)) due.insert({JobKind::kCleanUp});

@@ -46,7 +46,7 @@ void Background::Assist() {
       }();
       for (const TabletParts& tablet : item.tablets) {
         check_cancel();
-        const std::span<const TablePart> sources = ChooseMerge(*item.table->schema, tablet, BusyParts(), false);
+        const std::span<const TablePart> sources = ChooseMerge(*item.table->schema, tablet, BusyParts(), item.pace);
         uint64_t rows = 0;
         for (const TablePart& part : sources) rows += part.live_rows;
         if (rows <= kMostAssistedRows) TryMerge(*item.table, sources, check_cancel);
@@ -89,7 +89,8 @@ void Background::RelieveCrowding(TableId table, Version before, const CancelChec
       if (MergeableParts(tablet) <= kCrowdedTablet + taken) continue;
       NoteSlowed(table);
       Attempt({UpkeepJob::Kind::kMerge, table}, check_cancel, [&](const CancelCheck& check) {
-        if (TryMerge(*crowded.table, ChooseMerge(*crowded.table->schema, tablet, busy, true), check)) merged.insert(id);
+        if (TryMerge(*crowded.table, ChooseMerge(*crowded.table->schema, tablet, busy, MergePace::kEager), check))
+          merged.insert(id);
       });
     }
     overdue = std::move(merged);

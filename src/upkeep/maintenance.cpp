@@ -241,7 +241,7 @@ void Optimize(TendedDatabase& database, TableId table, const OptimizeScope& scop
     const auto latest = maintainer.Latest();
     std::vector<Sources> merges;
     for (const Sources& tablet : TabletsIn(*latest, scope)) {
-      const std::span<const TablePart> chosen = ChooseMerge(*latest->schema, tablet, {}, true);
+      const std::span<const TablePart> chosen = ChooseMerge(*latest->schema, tablet, {}, MergePace::kEager);
       if (!chosen.empty()) merges.emplace_back(chosen.begin(), chosen.end());
     }
     maintainer.Merge(*latest, merges);

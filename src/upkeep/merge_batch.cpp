@@ -10,7 +10,7 @@ namespace {
 
 Rows AsRows(std::span<const uint32_t> ascending) { return Rows::Ascending(ascending.data(), ascending.size()); }
 
-/// Returns the memory that the values take. Strings are copied, or a few of them would keep a whole block in memory.
+/// Returns the memory that the values take. Strings that view their block are copied, or a few would keep all of it.
 size_t AppendDecoded(const Block& block, Rows rows, bool may_share_dictionary, Column& out) {
   if (out.kind() != Kind::kBytes) {
     block.Decode(rows, out);
@@ -19,9 +19,12 @@ size_t AppendDecoded(const Block& block, Rows rows, bool may_share_dictionary, C
   Column values(out.kind());
   block.Decode(rows, values);
   const Rows all = Rows::Run(0, rows.count);
-  if (!may_share_dictionary || !values.dictionary()) return AppendCopies(values, all, out);
+  const size_t bytes = MemoryOfRows(values, all);
+  const size_t own_bytes = values.OwnBytes().value_or(SIZE_MAX);
+  const bool is_shared = may_share_dictionary && values.dictionary();
+  if (!is_shared && own_bytes > 2 * bytes) return AppendCopies(values, all, out);
   out.AppendRows(values, all);
-  return MemoryOfRows(values, all);
+  return is_shared ? bytes : std::max(bytes, own_bytes);
 }
 
 /// Appends these rows of `granule` to each of `columns`, and returns the memory that they take.

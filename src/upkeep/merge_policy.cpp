@@ -12,8 +12,6 @@ namespace {
 constexpr double kLargestMergeBytes = 16.0 * (1 << 30);
 /// What any part costs to open and to write, as if in bytes.
 constexpr double kPartOverheadBytes = 16 << 10;
-/// In a tablet of up to this many parts, a merge must be nearly this many times as large as its largest source.
-constexpr size_t kQuietTablet = 8;
 /// Rewriting fewer deleted rows than this saves nothing.
 constexpr uint64_t kFewestDeletesToFold = 8192;
 
@@ -23,9 +21,13 @@ double WeightOf(const TablePart& part) {
          static_cast<double>(info.bytes) * static_cast<double>(part.live_rows) / static_cast<double>(info.rows);
 }
 
-double RequiredGrowth(size_t parts) {
-  const auto room = static_cast<double>(kCrowdedTablet - std::clamp(parts, kQuietTablet, kCrowdedTablet));
-  return 1 + (kQuietTablet - 1.5) * room / (kCrowdedTablet - kQuietTablet);
+/// How many times as large as its largest source a merge must be. Past a number of parts, that falls steadily to one.
+double RequiredGrowth(size_t parts, MergePace pace) {
+  if (pace == MergePace::kEager) return 1;
+  const double most = pace == MergePace::kPatient ? 11.5 : 7.5;
+  const size_t quiet_parts = pace == MergePace::kPatient ? 24 : 8;
+  const auto room = static_cast<double>(kCrowdedTablet - std::clamp(parts, quiet_parts, kCrowdedTablet));
+  return 1 + (most - 1) * room / static_cast<double>(kCrowdedTablet - quiet_parts);
 }
 
 /// Merging a part with one that lacks a hidden column would lose that column.
@@ -43,9 +45,9 @@ size_t MergeableParts(std::span<const TablePart> tablet) {
 }
 
 std::span<const TablePart> ChooseMerge(const TableSchema& schema, std::span<const TablePart> tablet,
-                                       const std::set<std::string>& busy, bool eager) {
+                                       const std::set<std::string>& busy, MergePace pace) {
   if (schema.is_lake()) return {};
-  const double growth = eager ? 1 : RequiredGrowth(MergeableParts(tablet));
+  const double growth = RequiredGrowth(MergeableParts(tablet), pace);
   std::span<const TablePart> best;
   double best_cost = std::numeric_limits<double>::infinity();
   for (size_t first = 0; first < tablet.size(); ++first) {

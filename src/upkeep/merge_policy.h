@@ -19,10 +19,18 @@ constexpr int64_t kExpiryRewriteDelay = int64_t{4} * 3600 * 1000000;
 /// Not counting those that are too large to merge again.
 size_t MergeableParts(std::span<const TablePart> tablet);
 
+enum class MergePace : uint8_t {
+  /// Any two neighbours will do.
+  kEager,
+  kUsual,
+  /// For a table that is fed steadily. More parts are about to come, and waiting for them saves rewriting rows.
+  kPatient,
+};
+
 /// The neighbours among a tablet's parts that give the most for the least writing, or none. They are alike in size:
-/// the fewer parts there are, the more so, unless `eager`. It leaves out the parts in `busy`.
+/// the fewer parts there are and the slower the pace, the more so. It leaves out the parts in `busy`.
 std::span<const TablePart> ChooseMerge(const TableSchema& schema, std::span<const TablePart> tablet,
-                                       const std::set<std::string>& busy, bool eager);
+                                       const std::set<std::string>& busy, MergePace pace);
 
 /// Whether enough of the part is deleted or expired for a rewrite of it alone to pay.
 bool IsWorthRewriting(const TableSchema& schema, const TablePart& part, int64_t now);

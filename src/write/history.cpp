@@ -128,7 +128,7 @@ void RequireFilesOf(const Table& table, Version version, Store& store, IoContext
 void SetHistoryRetention(Database& database, std::chrono::microseconds retention, IoContext& io) {
   database.RequireWritable();
   if (retention.count() < 0) throw BadInput("history_retention cannot be negative");
-  const Edit edit{.summary = CommitSummary{.statements = {"ALTER DATABASE"}}, .history_retention = retention.count()};
+  Edit edit{.summary = CommitSummary{.statements = {"ALTER DATABASE"}}, .history_retention = retention.count()};
   database.log().Commit([&](const Snapshot& /*latest*/) { return edit; }, io);
 }
 

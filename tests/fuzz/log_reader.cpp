@@ -98,7 +98,7 @@ void Open(std::string_view input) {
   }
   for (const auto& table : snapshot->tables) {
     FilesOf(*table);
-    for (const auto& tablet : PartsByTablet(*table)) ChooseMerge(*table->schema, tablet, {}, true);
+    for (const auto& tablet : PartsByTablet(*table)) ChooseMerge(*table->schema, tablet, {}, MergePace::kEager);
     for (const TablePart& part : table->parts) {
       if (part.part->info().rows <= kMostMaskedRows) part.Deleted(io);
     }

@@ -24,6 +24,7 @@ else:
     from backports import zstd as zstd
 
 _CHUNK_BYTES = 1 << 20
+_SCANNED_BYTES = 1 << 16  # Little enough to stay in the processor's cache.
 # A few letters do not tell one code page from another, so only Windows's western one is assumed without a flag.
 _ENCODINGS = ["utf_16", "utf_16_be", "utf_16_le", "utf_32", "cp1252"]
 _UNSUPPORTED = {b"\xfd7zXZ": "xz", b"BZh91AY": "bzip2"}
@@ -98,8 +99,9 @@ def sheet_to_csv(name: str, path: Path, wanted: str | None) -> None:
 def make_utf8(name: str, path: Path, encoding: str | None, notes: Notes) -> None:
     if not encoding:
         with path.open("rb") as file:
-            chunks = iter(lambda: file.read(_CHUNK_BYTES), b"")
+            chunks = iter(lambda: file.read(_SCANNED_BYTES), b"")
             sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk[:4]), b"")
+            sample += file.read(_CHUNK_BYTES)
         # Whole letters of UTF-8 show that it is that, even if the file is damaged elsewhere.
         if not sample or (b"\0" not in sample[:4] and not sample.decode(errors="ignore").isascii()):
             return

@@ -59,9 +59,11 @@ class Queue:
 async def _receive(request: web.Request, make_room: Callable[[int], None]) -> bytes:
     body = bytearray()
     try:
-        while piece := await asyncio.wait_for(request.content.readany(), _SILENT_SECONDS):
-            make_room(len(body) + len(piece))
-            body += piece
+        async with asyncio.timeout(_SILENT_SECONDS) as silence:
+            while piece := await request.content.readany():
+                make_room(len(body) + len(piece))
+                body += piece
+                silence.reschedule(asyncio.get_running_loop().time() + _SILENT_SECONDS)
     except TimeoutError:
         raise RefusalError(408, "the body stopped arriving") from None
     except web.RequestPayloadError as error:

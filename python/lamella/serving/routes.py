@@ -11,6 +11,7 @@ from aiohttp import web
 from lamella.serving import inserts, metrics, telemetry
 from lamella.serving.access import Access
 from lamella.serving.bodies import Queue
+from lamella.serving.gathering import Gatherer
 from lamella.serving.options import ServeOptions
 from lamella.serving.queries import Queries
 from lamella.serving.refusals import RefusalError, refusal_for
@@ -30,6 +31,7 @@ class Routes:
         self._options, self._access, self._writing, self._queries = options, access, writing, queries
         self._tables = telemetry.Tables(writing, options.retention)
         self._metrics = metrics.Metrics()
+        self._gatherers: dict[tuple[str, str], Gatherer[telemetry.Stored]] = {}
         self.writers = Writers(writing)
         self.queue = Queue(options.max_body, options.max_queue)
         self.is_draining = False
@@ -70,10 +72,17 @@ class Routes:
         signal, kind = request.path.rpartition("/")[2], request.content_type
         if kind not in (telemetry.PROTOBUF, telemetry.JSON):
             raise RefusalError(415, f"the Content-Type must be {telemetry.PROTOBUF} or {telemetry.JSON}")
+        key = _key_of(request)
+
+        async def store(bodies: list[bytes]) -> list[telemetry.Stored]:
+            is_json = kind == telemetry.JSON
+            return await self.writers.run(key, lambda cursor: self._tables.store(cursor, signal, bodies, is_json))
+
         async with self.queue.hold(request) as body:
-            stored = await self.writers.run(
-                _key_of(request), lambda cursor: self._tables.store(cursor, signal, body, kind == telemetry.JSON)
-            )
+            if key:  # A statement has one token.
+                (stored,) = await store([body])
+            else:
+                stored = await self._gatherers.setdefault((signal, kind), Gatherer(store)).add(body)
         self._metrics.count_rows(_route_of(request), stored.rows, stored.rejected)
         return web.Response(body=telemetry.success(signal, stored, kind), content_type=kind)
 

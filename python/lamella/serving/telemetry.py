@@ -67,17 +67,19 @@ class Tables:
         if not re.search(rf"\nTTL .*\b{self._ttl.split()[-2]}\b", definition):
             connection.execute(f"ALTER TABLE {table} MODIFY TTL {self._ttl}")
 
-    def store(self, cursor: duckdb.DuckDBPyConnection, signal: str, body: bytes, is_json: bool) -> Stored:
+    def store(self, cursor: duckdb.DuckDBPyConnection, signal: str, bodies: list[bytes], is_json: bool) -> list[Stored]:
+        """All of the requests, or none."""
         try:
             try:
-                ((rows,),) = cursor.execute(self._insert(cursor, signal), [body, is_json]).fetchall()
+                ((rows,),) = cursor.execute(self._insert(cursor, signal), [bodies, is_json]).fetchall()
             except (duckdb.CatalogException, duckdb.BinderException):
                 self._inserts.pop(signal, None)  # The table was dropped or altered.
-                ((rows,),) = cursor.execute(self._insert(cursor, signal), [body, is_json]).fetchall()
+                ((rows,),) = cursor.execute(self._insert(cursor, signal), [bodies, is_json]).fetchall()
         except duckdb.OutOfRangeException as error:
             raise RefusalError(413, str(error)) from error
-        ((rejected, problem),) = cursor.execute("FROM lamella_otlp_rejects()").fetchall()
-        return Stored(rows, rejected, problem)
+        outcomes = cursor.execute("FROM lamella_otlp_outcomes()").fetchall() or [(0, 0, "")] * len(bodies)
+        # A statement stores nothing if the table has had its token, and need not even decode the request.
+        return [Stored(min(rows, decoded), rejected, problem) for decoded, rejected, problem in outcomes]
 
     def _insert(self, cursor: duckdb.DuckDBPyConnection, signal: str) -> str:
         with self._lock:
@@ -93,7 +95,7 @@ class Tables:
                 )
                 columns = existing_columns(cursor, table)
             known = {name.casefold() for name in columns}
-            fields = cursor.execute(f"DESCRIBE FROM {source}", [b"", False]).fetchall()
+            fields = cursor.execute(f"DESCRIBE FROM {source}", [[b""], False]).fetchall()
             listed = ", ".join(identifier(name) for name, *_ in fields if name.casefold() in known)
             if not listed:
                 raise RefusalError(503, f"table {table} has none of OpenTelemetry's columns; rename or drop it")

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -16,6 +16,16 @@ _TRIES = 3
 Result = TypeVar("Result")
 
 
+async def outlast_client(work: Awaitable[Result]) -> Result:
+    """If the client leaves, it still waits for the work, so that the body stays counted in the queue until then."""
+    done = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(done)
+    except asyncio.CancelledError:
+        await asyncio.gather(done, return_exceptions=True)
+        raise
+
+
 class Writers:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
@@ -24,12 +34,7 @@ class Writers:
 
     async def run(self, token: str, write: Callable[[duckdb.DuckDBPyConnection], Result]) -> Result:
         """Calls `write` with the deduplication token set. A client that leaves does not stop it."""
-        done = asyncio.get_running_loop().run_in_executor(self._pool, self._run, token, write)
-        try:
-            return await asyncio.shield(done)
-        except asyncio.CancelledError:
-            await asyncio.gather(done, return_exceptions=True)  # The body stays counted in the queue until then.
-            raise
+        return await outlast_client(asyncio.get_running_loop().run_in_executor(self._pool, self._run, token, write))
 
     def close(self) -> None:
         self._pool.shutdown()

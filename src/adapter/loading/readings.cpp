@@ -122,4 +122,12 @@ std::optional<Readings> ReadingsOf(std::string_view text, Syntax syntax) {
   return readings | Reading("VARCHAR") | (text.find(',') == std::string_view::npos ? Reading("no comma") : 0);
 }
 
+bool HasReadings(std::string_view text, Syntax syntax, Readings required) {
+  const bool is_scalar_literal = syntax == Syntax::kLiteral && !IsNestedLiteral(text);
+  // Anything but an object or a list can be read as text, and most bytes are in such columns.
+  if (required == Reading("VARCHAR") && (syntax != Syntax::kLiteral || is_scalar_literal)) return true;
+  if (is_scalar_literal && (ReadingsOfScalar(text) & required) == required) return true;
+  return (ReadingsOf(text, syntax).value_or(required) & required) == required;
+}
+
 }  // namespace lamella::adapter

@@ -27,4 +27,7 @@ constexpr auto kReadingNames = std::to_array<std::string_view>(
 /// Empty for a text that means NULL, unless its column is one of text.
 std::optional<Readings> ReadingsOf(std::string_view text, Syntax syntax);
 
+/// Whether it has all of these readings, or stands for NULL.
+bool HasReadings(std::string_view text, Syntax syntax, Readings required);
+
 }  // namespace lamella::adapter

@@ -4,6 +4,8 @@
 #include "adapter/loading/functions.h"
 #include "adapter/loading/literals.h"
 #include "adapter/loading/readings.h"
+#include "adapter/values.h"
+#include "base/bytes.h"
 #include "duckdb/common/vector_operations/vector_operations.hpp"
 
 namespace lamella::adapter {
@@ -47,8 +49,7 @@ Misfits ReadArguments(DataChunk& arguments, ExpressionState& state, Vector& out)
   Misfits misfits = reader.Read(values, texts, syntax, out);
   const auto required = constant(6).GetValue<Readings>();
   for (idx_t row = 0; required != 0 && row < count; ++row) {
-    const std::optional<Readings> readings = texts[row] ? ReadingsOf(*texts[row], syntax) : std::nullopt;
-    if (readings && (*readings & required) != required) misfits[row] = 1;
+    if (texts[row] && !HasReadings(*texts[row], syntax, required)) misfits[row] = 1;
   }
   return misfits;
 }
@@ -138,13 +139,16 @@ void SplitObjects(DataChunk& arguments, ExpressionState& /*state*/, Vector& resu
   for (const std::string& key : keys) positions.emplace(key, positions.size());
   auto& fields = StructVector::GetEntries(result);
   const Texts texts = TextsOf(arguments.data[0], arguments.size());
+  std::vector<string_t*> values;
+  std::vector<ValidityMask*> given;
   for (Vector& field : fields) {
-    FlatVector::ValidityMutable(field).SetAllInvalid(texts.size());
+    values.push_back(FlatVector::GetDataMutable<string_t>(field));
+    given.emplace_back(&FlatVector::ValidityMutable(field))->SetAllInvalid(texts.size());
     StringVector::AddHeapReference(field, arguments.data[0]);
   }
   const auto set = [&](size_t field, idx_t row, std::string_view text) {
-    FlatVector::GetDataMutable<string_t>(fields[field])[row] = string_t(text.data(), text.size());
-    FlatVector::ValidityMutable(fields[field]).SetValid(row);
+    PutString(text, values[field][row]);
+    given[field]->SetValidUnsafe(row);
   };
   std::vector<LiteralMember> members;
   std::string room;
@@ -156,8 +160,9 @@ void SplitObjects(DataChunk& arguments, ExpressionState& /*state*/, Vector& resu
     for (size_t next = 0; const auto& [quoted, value] : members) {
       const std::string_view key = TextOfLiteral(quoted, room).value_or("");
       // Rows mostly have their keys in one order.
-      if (next >= keys.size() || keys[next] != key) next = positions.contains(key) ? positions[key] : keys.size();
-      if (next == keys.size() || !FlatVector::IsNull(fields[next], row)) {
+      if (next >= keys.size() || !SameBytes(keys[next], key))
+        next = positions.contains(key) ? positions[key] : keys.size();
+      if (next == keys.size() || given[next]->RowIsValidUnsafe(row)) {
         set(keys.size(), row, next == keys.size() ? "it has an unknown key" : "it has one key twice");
       } else {
         set(next++, row, value);

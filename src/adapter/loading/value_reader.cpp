@@ -5,6 +5,7 @@
 
 #include "adapter/functions/instant.h"
 #include "adapter/loading/literals.h"
+#include "adapter/values.h"
 #include "duckdb/common/vector_operations/vector_operations.hpp"
 #include "nested/json_text.h"
 
@@ -158,7 +159,11 @@ void ValueReader::Cast(const Texts& texts, const LogicalType& from, Vector& out,
   if (is_same) StringVector::AddHeapReference(filled, *source_);
   for (size_t row = 0; row < texts.size(); ++row) {
     const std::string_view text = texts[row].value_or("");
-    data[row] = copies ? StringVector::AddString(filled, text.data(), text.size()) : string_t(text.data(), text.size());
+    if (copies) {
+      data[row] = StringVector::AddString(filled, text.data(), text.size());
+    } else {
+      PutString(text, data[row]);
+    }
   }
   SetNullUnlessGiven(texts, misfits, filled);
   if (is_same) return;
@@ -226,9 +231,14 @@ void ValueReader::ReadMoments(const Texts& texts, Vector& out, Misfits& misfits)
   }
   if (!to_move.empty()) {
     FlatVector::SetSize(others, count);
-    const Vector moved =
+    Vector moved =
         TryCastTo(session_, others, count, HasZone(type) ? LogicalType::TIMESTAMP_TZ : LogicalType::TIMESTAMP);
-    for (const idx_t row : to_move) micros[row] = FlatVector::GetDataUnsafe<int64_t>(moved)[row];
+    const Vector back = TryCastTo(session_, moved, count, others.GetType());
+    for (const idx_t row : to_move) {
+      // In the hour that a zone skips in spring, a time would come back as another.
+      if (HasZone(type) && FlatVector::GetDataUnsafe<int64_t>(back)[row] != micros[row]) misfits[row] = 1;
+      micros[row] = FlatVector::GetDataUnsafe<int64_t>(moved)[row];
+    }
   }
   const int64_t step = NanosInStepOf(type);
   for (idx_t row = 0; row < count; ++row) {

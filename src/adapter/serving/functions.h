@@ -5,8 +5,8 @@
 
 namespace lamella::adapter {
 
-/// `lamella_otlp(telemetry, body, is_json)` gives the rows of a request for 'logs' or 'traces'. Afterwards
-/// `lamella_otlp_rejects()` gives how many records it left out, and why the first was.
+/// `lamella_otlp(telemetry, bodies, is_json)` gives the rows of some requests for 'logs' or 'traces'. Afterwards
+/// `lamella_otlp_outcomes()` has a row for each: how many records it gave and left out, and why the first was left out.
 void RegisterOtlp(ExtensionLoader& loader);
 
 /// After `CALL lamella_confine()`, the instance's queries can call only those table functions that compute, or that

@@ -16,7 +16,7 @@ constexpr int64_t kNanosInMicrosecond = 1000;
 
 struct OtlpCall : TableFunctionData {
   otlp::Telemetry telemetry = otlp::Telemetry::kLogs;
-  Value body;
+  Value bodies;
   bool is_json = false;
 };
 
@@ -24,19 +24,23 @@ struct OtlpRows : GlobalTableFunctionState {
   explicit OtlpRows(ClientContext& context)
       : account(MemoryAccountOf(context)), reserved(*account, MemoryUse::kInserts) {}
 
+  size_t left() const { return columns.empty() ? 0 : columns.front().size() - next_row; }
+
   std::shared_ptr<MemoryAccount> account;
   Reservation reserved;
+  size_t next_body = 0;
+  size_t decoded_bytes = 0;
+  /// The latest body's.
   std::vector<Column> columns;
   size_t next_row = 0;
 };
 
-struct OtlpRejects : ClientContextState {
-  static shared_ptr<OtlpRejects> Of(ClientContext& context) {
-    return context.registered_state->GetOrCreate<OtlpRejects>("lamella_otlp_rejects");
+struct OtlpOutcomes : ClientContextState {
+  static shared_ptr<OtlpOutcomes> Of(ClientContext& context) {
+    return context.registered_state->GetOrCreate<OtlpOutcomes>("lamella_otlp_outcomes");
   }
 
-  uint64_t count = 0;
-  std::string first_problem;
+  ResultRows rows;
 };
 
 LogicalType TypeOfRowColumn(const otlp::RowColumn& column) {
@@ -51,10 +55,12 @@ LogicalType TypeOfRowColumn(const otlp::RowColumn& column) {
 
 unique_ptr<FunctionData> BindOtlp(ClientContext& /*context*/, TableFunctionBindInput& input, vector<LogicalType>& types,
                                   vector<Identifier>& names) {
-  if (std::ranges::any_of(input.inputs, &Value::IsNull)) throw BinderException("lamella_otlp takes no NULL");
+  if (std::ranges::any_of(input.inputs, &Value::IsNull) ||
+      std::ranges::any_of(ListValue::GetChildren(input.inputs[1]), &Value::IsNull))
+    throw BinderException("lamella_otlp takes no NULL");
   auto call = make_uniq<OtlpCall>();
   if (StringValue::Get(input.inputs[0]) == "traces") call->telemetry = otlp::Telemetry::kTraces;
-  call->body = input.inputs[1];
+  call->bodies = input.inputs[1];
   call->is_json = BooleanValue::Get(input.inputs[2]);
   for (const otlp::RowColumn& column : otlp::ColumnsOf(call->telemetry)) {
     names.emplace_back(std::string(column.name));
@@ -63,32 +69,41 @@ unique_ptr<FunctionData> BindOtlp(ClientContext& /*context*/, TableFunctionBindI
   return call;
 }
 
-unique_ptr<GlobalTableFunctionState> DecodeOtlp(ClientContext& context, TableFunctionInitInput& input) {
-  const auto& call = input.bind_data->Cast<OtlpCall>();
-  auto rows = make_uniq<OtlpRows>(context);
+unique_ptr<GlobalTableFunctionState> StartOtlp(ClientContext& context, TableFunctionInitInput& /*input*/) {
+  OtlpOutcomes::Of(context)->rows.clear();
+  return make_uniq<OtlpRows>(context);
+}
+
+void DecodeBody(ClientContext& context, const OtlpCall& call, const std::string& body, OtlpRows& rows) {
   const otlp::DecodeOptions options{
       .now = NowMicros() * kNanosInMicrosecond,
       .is_utf8 = [](std::string_view text) { return Utf8Proc::IsValid(text.data(), text.size()); },
       .on_growth =
-          [&](size_t bytes) {
-            if (bytes > kLargestDecodedBytes) throw OutOfRangeException("the request's rows take more than 256 MiB");
-            // The insert makes a copy of them.
-            rows->reserved.Resize(2 * bytes, "the rows of a request");
+          [&rows, before = rows.decoded_bytes](size_t bytes) {
+            rows.decoded_bytes = before + bytes;
+            if (rows.decoded_bytes > kLargestDecodedBytes)
+              throw OutOfRangeException("the request's rows take more than 256 MiB");
+            // The insert keeps a copy of all rows.
+            rows.reserved.Resize(rows.decoded_bytes + bytes, "the rows of a request");
           }};
-  const std::string& body = StringValue::Get(call.body);
   otlp::Decoded decoded = Guarded([&] {
     return call.is_json ? otlp::Decode(call.telemetry, otlp::ProtobufOfJson(call.telemetry, body), options)
                         : otlp::Decode(call.telemetry, body, options);
   });
-  OtlpRejects::Of(context)->count = decoded.rejected;
-  OtlpRejects::Of(context)->first_problem = std::move(decoded.first_problem);
-  rows->columns = std::move(decoded.columns);
-  return rows;
+  OtlpOutcomes::Of(context)->rows.push_back(
+      {CountValue(decoded.columns.front().size()), CountValue(decoded.rejected), Value(decoded.first_problem)});
+  rows.columns = std::move(decoded.columns);
+  rows.next_row = 0;
 }
 
-void GiveOtlpRows(ClientContext& /*context*/, TableFunctionInput& input, DataChunk& output) {
+void GiveOtlpRows(ClientContext& context, TableFunctionInput& input, DataChunk& output) {
+  const auto& call = input.bind_data->Cast<OtlpCall>();
   auto& rows = input.global_state->Cast<OtlpRows>();
-  const size_t count = std::min<size_t>(STANDARD_VECTOR_SIZE, rows.columns.front().size() - rows.next_row);
+  const vector<Value>& bodies = ListValue::GetChildren(call.bodies);
+  while (rows.left() == 0 && rows.next_body < bodies.size()) {
+    DecodeBody(context, call, StringValue::Get(bodies[rows.next_body++]), rows);
+  }
+  const size_t count = std::min<size_t>(STANDARD_VECTOR_SIZE, rows.left());
   if (count == 0) return;
   for (size_t index = 0; index < rows.columns.size(); ++index) {
     Column slice(rows.columns[index].kind());
@@ -99,20 +114,18 @@ void GiveOtlpRows(ClientContext& /*context*/, TableFunctionInput& input, DataChu
   output.SetChildCardinality(count);
 }
 
-ResultRows TakeOtlpRejects(ClientContext& context) {
-  const auto rejects = OtlpRejects::Of(context);
-  return {{CountValue(std::exchange(rejects->count, 0)), Value(std::exchange(rejects->first_problem, ""))}};
-}
-
 }  // namespace
 
 void RegisterOtlp(ExtensionLoader& loader) {
-  TableFunction function("lamella_otlp", {LogicalType::VARCHAR, LogicalType::BLOB, LogicalType::BOOLEAN}, GiveOtlpRows,
-                         BindOtlp, DecodeOtlp);
+  TableFunction function("lamella_otlp",
+                         {LogicalType::VARCHAR, LogicalType::LIST(LogicalType::BLOB), LogicalType::BOOLEAN},
+                         GiveOtlpRows, BindOtlp, StartOtlp);
   function.verify_serialization = false;
   loader.RegisterFunction(std::move(function));
-  RegisterJobFunction(loader, "lamella_otlp_rejects", {}, [](Binder& /*binder*/, const vector<Value>& /*arguments*/) {
-    return JobPlan{{{"records", LogicalType::BIGINT}, {"problem", LogicalType::VARCHAR}}, TakeOtlpRejects};
+  RegisterJobFunction(loader, "lamella_otlp_outcomes", {}, [](Binder& /*binder*/, const vector<Value>& /*arguments*/) {
+    return JobPlan{
+        {{"stored", LogicalType::BIGINT}, {"rejected", LogicalType::BIGINT}, {"problem", LogicalType::VARCHAR}},
+        [](ClientContext& context) { return std::exchange(OtlpOutcomes::Of(context)->rows, {}); }};
   });
 }
 

@@ -134,6 +134,10 @@ std::optional<std::string> DictionaryWriter::Write(Strings strings, size_t rows)
   codes.Resize(strings.size());
   for (size_t row = 0; row < strings.size(); ++row) {
     const std::string_view text = strings[row];
+    if (row > 0 && SameView(text, strings[row - 1])) {
+      codes[row] = codes[row - 1];
+      continue;
+    }
     const uint64_t key = DictionaryKey(text);
     uint16_t& slot = slots_[FindSlot(text, key)];
     if (slot == 0) {

@@ -11,7 +11,11 @@ namespace {
 
 [[noreturn]] void ThrowMisfit() { throw DamagedData("a layout does not fit its subcolumns"); }
 
-char* PutBytes(std::string_view bytes, char* out) { return out + bytes.copy(out, bytes.size()); }
+bool RepeatsRowBefore(const Column& values, size_t row) {
+  if (values.IsNull(row) || values.IsNull(row - 1)) return values.IsNull(row) == values.IsNull(row - 1);
+  if (values.kind() != Kind::kBytes) return values.Number(row) == values.Number(row - 1);
+  return SameBytes(values.String(row), values.String(row - 1));
+}
 
 /// Puts together the opened values among some rows of one node. It goes over their layouts twice: first to learn which
 /// rows of each child and bucket to decode, and then to write.
@@ -73,6 +77,22 @@ class OpenedValues {
     return out;
   }
 
+  /// In place of `Put`, passes over the next row if its value is that of the last, which had the same layout.
+  bool SkipRepeat(std::string_view layout) {
+    repeated_.clear();
+    for (size_t at = kLayoutHeaderBytes; at + 1 < layout.size(); at += 2) {
+      const auto number = LoadUnaligned<uint16_t>(layout.data() + at);
+      if (number < buckets_) return false;
+      const NodeId child = pieces_[number - buckets_].child;
+      if (child == kRootNode) continue;
+      Source& source = sources_[source_of_[buckets_ + child]];
+      if (!RepeatsRowBefore(source.values, source.taken)) return false;
+      repeated_.push_back(&source);
+    }
+    for (Source* source : repeated_) ++source->taken;
+    return true;
+  }
+
  private:
   static constexpr uint32_t kUnused = UINT32_MAX;
 
@@ -113,6 +133,7 @@ class OpenedValues {
   /// Positions in `sources_`, for the buckets and then for each node.
   std::vector<uint32_t> source_of_;
   std::vector<Source> sources_;
+  std::vector<Source*> repeated_;
   size_t room_ = 0;
 };
 
@@ -157,6 +178,10 @@ void Assemble(const TreeStreams& streams, NodeId node, Rows rows, Column& out) {
   char* next = out.Allocate(room);
   const char* end = next + room;
   for (uint32_t i = 0; i < rows.count; ++i) {
+    if (i > 0 && IsOpened(layouts, i) && RepeatsRowBefore(layouts, i) && opened.SkipRepeat(layouts.String(i))) {
+      values[i] = values[i - 1];
+      continue;
+    }
     const char* begin = next;
     if (IsOpened(layouts, i)) next = opened.Put(rows[i], layouts.String(i), next);
     values[i] = {begin, next};

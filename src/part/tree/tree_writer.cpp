@@ -98,6 +98,15 @@ class TreeWriter::Splitter {
   }
 
  private:
+  /// Where a value's members lie in `Work::members`, and the bytes after them. No ending means that it has no members.
+  struct Split {
+    size_t first = 0;
+    size_t end = 0;
+    Value ending;
+    /// Whether it shares them with the value before, which is equal.
+    bool is_repeat = false;
+  };
+
   /// All that one granule's values are turned into.
   struct Work {
     Work(Kind kind, uint32_t buckets) : content(kind), tail(buckets) {}
@@ -125,8 +134,8 @@ class TreeWriter::Splitter {
     /// The members of all rows, and for each its node, or null in the tail.
     std::vector<Member> members;
     std::vector<Splitter*> homes;
-    /// For each given value, where its members end, and the bytes after them if it has any.
-    std::vector<std::pair<size_t, Value>> splits;
+    /// For each given value.
+    std::vector<Split> splits;
     std::vector<uint16_t> piece_numbers;
   };
 
@@ -145,12 +154,16 @@ class TreeWriter::Splitter {
 
   void WriteWithMembers(Work& work, TreeGranule& granule) {
     SplitAll(work, granule);
-    for (size_t i = 0, first = 0; i < given_.size(); first = work.splits[i++].first) {
+    bool opens = false;
+    for (size_t i = 0; i < given_.size(); ++i) {
       const auto& [row, value] = given_[i];
-      const auto& [end, ending] = work.splits[i];
+      const Split& split = work.splits[i];
+      if (!split.is_repeat) opens = split.ending && NumberPieces(split, work);
       if (!value) {
         work.AddLayout(row, Form::kNull);
-      } else if (!ending || !Open(row, first, end, *ending, work)) {
+      } else if (opens) {
+        Open(row, split, work);
+      } else {
         const Unpacked unpacked = Unpack(shape_.type, *value, work.memory);
         work.AddLayout(row, unpacked.form, unpacked.detail);
         if (HasContent(unpacked.form)) work.AddContent(row, unpacked.content);
@@ -177,33 +190,49 @@ class TreeWriter::Splitter {
   void SplitAll(Work& work, const TreeGranule& granule) {
     counted_rows_ += granule.rows();
     work.members.reserve(members_before_ + members_before_ / 8);
+    work.homes.reserve(work.members.capacity());
+    work.splits.reserve(given_.size());
+    const size_t children_before = children_.size();
     variant::Arrays arrays;
+    // The last value, if each of its keys has a node. Other keys must be counted again.
+    Value settled;
     for (auto& [row, value] : given_) {
       if (value && shape_.type == Shape::Type::kVariant && !variant::IsTree(*value)) {
         arrays.Load(*value);
         if (std::string tree; arrays.AppendTree(tree)) value = work.memory.Copy(tree);
       }
+      if (value && settled && SameBytes(*value, *settled)) {
+        work.splits.emplace_back(work.splits.back()).is_repeat = true;
+        continue;
+      }
+      const size_t first = work.members.size();
       const bool may_open = value && depth_ < kDeepestNode;
       const Value ending = may_open ? SplitMembers(shape_.type, *value, work.members, work.memory) : std::nullopt;
-      work.splits.emplace_back(work.members.size(), ending);
+      work.splits.push_back({first, work.members.size(), ending});
+      settled = FindHomes(work, granule) ? value : std::nullopt;
     }
     members_before_ = work.members.size();
-    work.homes.reserve(work.members.size());
-    const size_t children_before = children_.size();
-    // Rows tend to repeat an order of keys, so the key that came next the last time is tried first.
-    Splitter* previous = nullptr;
-    for (const Member& member : work.members) {
-      Splitter*& guess = previous != nullptr ? previous->next_sibling_ : after_tail_;
-      previous = guess != nullptr && SameBytes(guess->key(), member.key) ? guess : FindOrCount(member.key, granule);
-      if (previous != nullptr) guess = previous;
-      work.homes.push_back(previous);
-    }
     for (size_t i = 0; children_.size() > children_before && i < work.homes.size(); ++i) {
       if (work.homes[i] == nullptr) work.homes[i] = FindChild(work.members[i].key);
     }
     if (counted_rows_ < kCountedRows) return;
     key_counts_ = {};
     counted_rows_ = 0;
+  }
+
+  /// For the members that were added since the last call. False if one of them has no node.
+  bool FindHomes(Work& work, const TreeGranule& granule) {
+    bool found_all = true;
+    // Rows tend to repeat an order of keys, so the key that came next the last time is tried first.
+    Splitter* previous = nullptr;
+    for (const Member& member : std::span(work.members).subspan(work.homes.size())) {
+      Splitter*& guess = previous != nullptr ? previous->next_sibling_ : found_all ? first_child_ : after_tail_;
+      previous = guess != nullptr && SameBytes(guess->key(), member.key) ? guess : FindOrCount(member.key, granule);
+      if (previous != nullptr) guess = previous;
+      found_all = found_all && previous != nullptr;
+      work.homes.push_back(previous);
+    }
+    return found_all;
   }
 
   std::string_view key() const { return writer_.node().key; }
@@ -239,8 +268,11 @@ class TreeWriter::Splitter {
     return known.back();
   }
 
-  /// Stores the members from `first` to before `end` apart. False, with nothing stored, if a layout cannot hold them.
-  bool Open(uint32_t row, size_t first, size_t end, std::string_view ending, Work& work) {
+  /// Sets `work.piece_numbers`, but for members in the tail. False if a layout cannot hold the members.
+  bool NumberPieces(const Split& split, Work& work) {
+    const size_t first = split.first;
+    const size_t end = split.end;
+    const std::string_view ending = split.ending.value_or("");
     std::vector<uint16_t>& numbers = work.piece_numbers;
     numbers.assign(end - first, 0);
     ++values_opened_;
@@ -257,7 +289,14 @@ class TreeWriter::Splitter {
       if (!number) return false;
       numbers.push_back(*number);
     }
-    for (size_t i = first; i < end; ++i) {
+    return true;
+  }
+
+  /// Stores apart the members that `NumberPieces` has accepted last.
+  void Open(uint32_t row, const Split& split, Work& work) {
+    std::vector<uint16_t>& numbers = work.piece_numbers;
+    const size_t first = split.first;
+    for (size_t i = first; i < split.end; ++i) {
       const Member& member = work.members[i];
       if (work.homes[i] == nullptr) {
         const uint64_t hash = work.tail_hashes.emplace_back(HashBytes(member.key));
@@ -269,7 +308,6 @@ class TreeWriter::Splitter {
       }
     }
     work.AddLayout(row, Form::kOpened).append(reinterpret_cast<const char*>(numbers.data()), 2 * numbers.size());
-    return true;
   }
 
   TreeWriter& tree_;
@@ -283,6 +321,7 @@ class TreeWriter::Splitter {
   // As a parent.
   std::vector<Splitter*> children_;
   std::unordered_map<std::string_view, Splitter*> by_key_;
+  Splitter* first_child_ = nullptr;
   Splitter* after_tail_ = nullptr;
   std::unordered_map<uint64_t, uint32_t> key_counts_;
   uint64_t counted_rows_ = 0;

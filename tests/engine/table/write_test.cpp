@@ -1,5 +1,6 @@
 #include <limits>
 #include <random>
+#include <thread>
 
 #include "index/bucket.h"
 #include "table/sorter.h"
@@ -241,6 +242,27 @@ TEST_F(MergeTest, TheBackgroundMergesUnlessStopped) {
   EXPECT_EQ(handle.rows(), Range(0, 40));
 }
 
+TEST_F(MergeTest, APatientPaceWaitsForMoreParts) {
+  Handle handle(store_);
+  const auto chosen = [&](MergePace pace) {
+    return ChooseMerge(*handle.table()->schema, handle.table()->parts.ToVector(), {}, pace).size();
+  };
+  for (int64_t key = 0; key < 9; ++key) handle.Insert(Range(key, key + 1));
+  EXPECT_EQ(chosen(MergePace::kUsual), 9);
+  EXPECT_EQ(chosen(MergePace::kPatient), 0);
+  for (int64_t key = 9; key < 12; ++key) handle.Insert(Range(key, key + 1));
+  EXPECT_EQ(chosen(MergePace::kPatient), 12);
+}
+
+TEST_F(MergeTest, WhatAFedTablePutsOffIsMergedOnceTheFeedingStops) {
+  Handle handle(store_, Schema(), {});
+  for (int64_t key = 0; key < 10; ++key) handle.Insert(Range(key, key + 1));
+  // No call of `Wait`, which would end the patience itself.
+  for (int tries = 0; handle.parts() >= 8 && tries < 6000; ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_LT(handle.parts(), 8);
+}
+
 TEST_F(MergeTest, TheBackgroundMergesAroundADamagedPart) {
   Handle handle(store_, Schema(), {});
   handle.database.background().Stop();
@@ -297,7 +319,7 @@ TEST_F(MergeTest, AHiddenColumnIsComputedOrLeftOutButNeverNull) {
     AddIndex(schema, IndexType::kMinMax, 4);
   });
   handle.Insert(Range(10, 20));
-  EXPECT_TRUE(ChooseMerge(*handle.table()->schema, handle.table()->parts.ToVector(), {}, true).empty());
+  EXPECT_TRUE(ChooseMerge(*handle.table()->schema, handle.table()->parts.ToVector(), {}, MergePace::kEager).empty());
   handle.Merge();
   EXPECT_FALSE(handle.table()->parts.front().part->meta(handle.io)->FindColumn(4));
   EXPECT_THAT([&] { BuildIndex(handle.database, handle.id, 0); }, Refuses<BadInput>("cannot compute f(value)"));

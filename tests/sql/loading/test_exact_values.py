@@ -137,6 +137,14 @@ def test_a_time_without_a_zone_is_in_the_tables(con, load):
     assert texts(con, "epoch(c)") == ["0.0", "0.0"]
 
 
+@pytest.mark.parametrize("content", ["c\n2026-03-29 02:30:00\n", parquet(c=[datetime(2026, 3, 29, 2, 30)])], ids=type)
+def test_a_time_that_the_clocks_skipped_makes_a_bad_row(con, load, content):
+    con.execute("CREATE TABLE t (c TIMESTAMPTZ) ENGINE = MergeTree ORDER BY c SETTINGS time_zone = 'Europe/Berlin'")
+    with pytest.raises(InputError, match="'2026-03-29 02:30:00' is no TIMESTAMP"):
+        load(content)
+    assert load("c\n2026-03-29 03:30:00\n2026-10-25 02:30:00\n") == "Loaded 2 rows into t"
+
+
 def test_an_absent_key_takes_a_default_that_reads_other_columns(con, load):
     con.execute(
         "CREATE TABLE t (a Int32 DEFAULT 4, b Int32 DEFAULT a + k, k Int32 DEFAULT 10) ENGINE = MergeTree ORDER BY a"

@@ -3,6 +3,7 @@
 import gzip
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from client import ask, query
@@ -162,6 +163,37 @@ def test_a_record_that_cannot_be_stored_makes_a_partial_success(server):
     answer = ask(server, "/v1/logs", logs_in_json({"timeUnixNano": str(2**63), "eventName": "partial"}), JSON)
     assert json.loads(answer.text)["partialSuccess"]["rejectedLogRecords"] == "1"
     assert query(server, "SELECT TraceId FROM otel_logs WHERE EventName = 'partial'") == [{"TraceId": "70" * 16}]
+
+
+@pytest.mark.parametrize("malformed_every", [1000, 7])
+def test_requests_that_arrive_together_each_get_their_own_answer(server, malformed_every):
+    def send(number):
+        request = ExportLogsServiceRequest()
+        scope = request.resource_logs.add().scope_logs.add()
+        for trace_id in [b"t" * 16] * (number % 4) + [b"short"] * (number % 3):
+            scope.log_records.add(trace_id=trace_id, event_name=f"together {malformed_every}", severity_number=number)
+        is_malformed = number % malformed_every == 0
+        headers = PROTOBUF | ({"Idempotency-Key": f"{malformed_every} {number}"} if number % 10 == 5 else {})
+        answer = ask(server, "/v1/logs", request.SerializeToString() + b"\x0a\x7f" * is_malformed, headers)
+        assert answer.status == (400 if is_malformed else 200)
+        if is_malformed:
+            return 0
+        assert ExportLogsServiceResponse.FromString(answer.body).partial_success.rejected_log_records == number % 3
+        return number % 4
+
+    with ThreadPoolExecutor(20) as pool:
+        expected = [{"n": n, "records": count} for n, count in enumerate(pool.map(send, range(1, 61)), 1) if count]
+    stored = (
+        f"SELECT SeverityNumber AS n, count(*) AS records FROM otel_logs WHERE EventName = 'together {malformed_every}'"
+    )
+    assert query(server, f"{stored} GROUP BY n ORDER BY n") == expected
+
+
+def test_a_request_that_is_sent_again_with_its_key_is_stored_once(server):
+    for _ in range(2):
+        answer = ask(server, "/v1/logs", logs_in_json({"eventName": "again"}), JSON | {"Idempotency-Key": "again"})
+        assert (answer.status, answer.text) == (200, "{}")
+    assert query(server, "SELECT count(*) AS n FROM otel_logs WHERE EventName = 'again'") == [{"n": 1}]
 
 
 def test_a_request_that_can_never_succeed_tells_its_sender_to_give_up(server):
