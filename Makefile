@@ -47,18 +47,20 @@ demo: setup ## build a table and run a few needle queries
 	$(VENV)/bin/lamella demo
 
 test: test-engine test-sanitized test-sql test-sql-sanitized tsan ## run all tests
+# The extension with sanitizers is one long compilation, which would otherwise leave the other cores idle.
+test: BUILT_BESIDE := lamella_extension
 test-engine: build/release/build.ninja ## the engine's tests
 	ninja -C build/release -j$(JOBS) engine_tests
 	ctest --test-dir build/release -j$(JOBS) --output-on-failure --no-tests=error
 test-sanitized: test-packages build/checked/build.ninja ## the engine's tests under ASan and UBSan
-	ninja -C build/checked -j$(JOBS) engine_tests
+	ninja -C build/checked -j$(JOBS) engine_tests $(BUILT_BESIDE)
 	ctest --test-dir build/checked -j$(JOBS) --output-on-failure --no-tests=error
 test-sql: test-packages extension $(VENV)/.all $(VENV)/dbt/.installed ## the SQL and command-line tests; ARGS go to pytest
-	LAMELLA_TEST_STORES="$(STORES)" $(VENV)/bin/pytest -n $(JOBS) --dist loadfile $(ARGS)
+	LAMELLA_TEST_STORES="$(STORES)" $(VENV)/bin/pytest -n $(JOBS) --dist worksteal $(ARGS)
 # A sanitizer's report ends the process, so pytest must not capture the file that it is written to.
 test-sql-sanitized: test-packages build/checked/build.ninja $(VENV)/.all ## some SQL tests under ASan and UBSan
 	ninja -C build/checked -j$(JOBS) lamella_extension
-	$(SANITIZED) $(VENV)/bin/pytest -n $(JOBS) --dist loadfile --capture=sys $(or $(ARGS),$(SANITIZED_SQL_TESTS))
+	$(SANITIZED) $(VENV)/bin/pytest -n $(JOBS) --dist worksteal --capture=sys $(or $(ARGS),$(SANITIZED_SQL_TESTS))
 test-histories: extension $(VENV)/.all ## HISTORIES=100000 random histories of writes against a model
 	PYTHONPATH=$(CURDIR):$(CURDIR)/tests/sql $(VENV)/bin/python -m histories --jobs $(JOBS) \
 	  --histories $(or $(HISTORIES),100000) $(ARGS)
@@ -91,7 +93,7 @@ lint: lint-packages $(VENV)/.all ## clang-format, ruff, mypy and clang-tidy
 	$(VENV)/bin/mypy
 	$(MAKE) --no-print-directory tidy
 # A folder's unity file is named after it, with underscores for slashes.
-tidy: lint-packages build/checked/build.ninja ## clang-tidy; ONLY='src/index tests/engine/index' picks folders
+tidy: lint-packages build/checked/build.ninja ## clang-tidy; ONLY='src/adapter tests/engine/index' picks layers
 	@ninja -C build/checked --quiet build.ninja >/dev/null
 	@set -o pipefail; run-clang-tidy-19 -p build/checked -j$(JOBS) -quiet $(subst /,.,$(ONLY:/=)) 2>&1 | \
 	  sed -E '/warnings? generated|^$$/d; s/^(\[.*\]) .*clang-tidy.*\/(.*)$$/\1 \2/'
@@ -146,10 +148,9 @@ extension: build/release/build.ninja
 
 build/release/build.ninja: | build-packages
 	$(CONFIGURE) -S . -B build/release -DLAMELLA_TESTS=ON -DCMAKE_BUILD_TYPE=Release
-# Asserts and sanitizers. clang-tidy reads this build's commands, and cannot use a precompiled header.
+# Asserts and sanitizers. clang-tidy reads this build's commands.
 build/checked/build.ninja: | build-packages
-	$(CONFIGURE) -S . -B build/checked -DLAMELLA_TESTS=ON -DLAMELLA_SANITIZE=address,undefined \
-	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+	$(CONFIGURE) -S . -B build/checked -DLAMELLA_TESTS=ON -DLAMELLA_SANITIZE=address,undefined
 build/tsan/build.ninja: | build-packages
 	$(CONFIGURE) -S . -B build/tsan -DLAMELLA_TESTS=ON -DLAMELLA_EXTENSION=OFF -DLAMELLA_SANITIZE=thread
 build/fuzz/build.ninja: | build-packages

@@ -55,3 +55,10 @@ lamella_unity_by_folder(lamella_otlp)
 lamella_include_as(lamella_otlp PUBLIC otlp src/otlp)
 target_include_directories(lamella_otlp SYSTEM PRIVATE ${protozero_INCLUDE_DIR})
 target_link_libraries(lamella_otlp PUBLIC lamella_nested PkgConfig::libcrypto)
+
+if(LAMELLA_SANITIZE AND NOT LAMELLA_SANITIZE MATCHES fuzzer)
+  # Optimizing these layers with sanitizers takes far longer than it saves the tests.
+  foreach(layer store table plan scan log write upkeep dialect otlp)
+    target_compile_options(lamella_${layer} PRIVATE -O0)
+  endforeach()
+endif()

@@ -18,9 +18,13 @@ target_link_libraries(lamella_extension PRIVATE lamella_engine lamella_dialect l
 if(LAMELLA_SANITIZE)
   # The adapter has no hot loop of its own, and instrumented DuckDB headers are slow to optimize.
   target_compile_options(lamella_extension PRIVATE -O0)
+  # Those headers take most of the time of this build and of clang-tidy, so they are read once. A name that is private
+  # to a file must therefore be unique in the whole adapter.
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP src_adapter)
+else()
+  target_precompile_headers(lamella_extension PRIVATE <adapter/host.h>)
 endif()
 
-target_precompile_headers(lamella_extension PRIVATE <adapter/host.h>)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   # Lets ccache reuse the precompiled header.
   target_compile_options(lamella_extension PRIVATE "SHELL:-Xclang -fno-pch-timestamp")

@@ -9,17 +9,17 @@
 namespace lamella::adapter {
 namespace {
 
-struct Field {
+struct NamedField {
   Identifier name;
   TypedSql value;
 };
 
-using Fields = std::vector<Field>;
+using NamedFields = std::vector<NamedField>;
 /// Changes the fields of one struct. False if it leaves them as they are.
-using FieldEdit = std::function<bool(Fields&)>;
+using FieldEdit = std::function<bool(NamedFields&)>;
 
-Fields FieldsOf(const TypedSql& record) {
-  Fields fields;
+NamedFields FieldsOf(const TypedSql& record) {
+  NamedFields fields;
   for (const auto& [name, type] : StructType::GetChildTypes(record.type)) {
     const std::string sql = "struct_extract_at(" + record.sql + ", " + std::to_string(fields.size() + 1) + ")";
     fields.push_back({name, {type, sql}});
@@ -28,10 +28,10 @@ Fields FieldsOf(const TypedSql& record) {
 }
 
 /// A struct of these fields, which is NULL where `old` is.
-TypedSql Packed(const Fields& fields, const TypedSql& old) {
+TypedSql Packed(const NamedFields& fields, const TypedSql& old) {
   child_list_t<LogicalType> types;
   std::vector<std::string> arguments;
-  for (const Field& field : fields) {
+  for (const NamedField& field : fields) {
     types.emplace_back(field.name, field.value.type);
     arguments.push_back(dialect::QuoteName(field.name.GetIdentifierName()) + " := " + field.value.sql);
   }
@@ -57,9 +57,9 @@ std::optional<TypedSql> Edited(const TypedSql& value, std::span<const Identifier
     throw BinderException("Cannot alter a field of %s: it is of type %s, and not a struct", path[0],
                           value.type.ToString());
   }
-  Fields fields = FieldsOf(value);
+  NamedFields fields = FieldsOf(value);
   if (path.size() == 1) return edit(fields) ? std::optional(Packed(fields, value)) : std::nullopt;
-  const auto next = std::ranges::find(fields, path[1], &Field::name);
+  const auto next = std::ranges::find(fields, path[1], &NamedField::name);
   if (next == fields.end()) throw CatalogException("Field %s does not exist in %s", path[1], path[0]);
   const std::optional<TypedSql> edited = Edited(next->value, path.subspan(1), edit);
   if (!edited) return std::nullopt;
@@ -78,8 +78,8 @@ std::span<const Identifier> ParentOf(const vector<Identifier>& path) { return {p
 std::optional<TypedSql> WithFieldAdded(const LogicalType& column, const AddFieldInfo& info) {
   const ColumnDefinition& added = info.new_field;
   if (added.Generated()) throw BinderException("Field %s cannot be generated", added.Name());
-  return EditedColumn(column, info.column_path, [&](Fields& fields) {
-    if (std::ranges::count(fields, added.Name(), &Field::name) > 0) {
+  return EditedColumn(column, info.column_path, [&](NamedFields& fields) {
+    if (std::ranges::count(fields, added.Name(), &NamedField::name) > 0) {
       if (info.if_field_not_exists) return false;
       throw CatalogException("Field %s already exists in %s", added.Name(), info.column_path.back());
     }
@@ -91,8 +91,8 @@ std::optional<TypedSql> WithFieldAdded(const LogicalType& column, const AddField
 
 std::optional<TypedSql> WithFieldDropped(const LogicalType& column, const RemoveFieldInfo& info) {
   const Identifier& name = info.column_path.back();
-  return EditedColumn(column, ParentOf(info.column_path), [&](Fields& fields) {
-    if (std::erase_if(fields, [&](const Field& field) { return field.name == name; }) == 0) {
+  return EditedColumn(column, ParentOf(info.column_path), [&](NamedFields& fields) {
+    if (std::erase_if(fields, [&](const NamedField& field) { return field.name == name; }) == 0) {
       if (info.if_column_exists) return false;
       throw CatalogException("Field %s does not exist in %s", name, ParentOf(info.column_path).back());
     }
@@ -103,13 +103,13 @@ std::optional<TypedSql> WithFieldDropped(const LogicalType& column, const Remove
 
 std::optional<TypedSql> WithFieldRenamed(const LogicalType& column, const RenameFieldInfo& info) {
   const Identifier& parent = ParentOf(info.column_path).back();
-  return EditedColumn(column, ParentOf(info.column_path), [&](Fields& fields) {
-    const auto renamed = std::ranges::find(fields, info.column_path.back(), &Field::name);
+  return EditedColumn(column, ParentOf(info.column_path), [&](NamedFields& fields) {
+    const auto renamed = std::ranges::find(fields, info.column_path.back(), &NamedField::name);
     if (renamed == fields.end()) {
       throw CatalogException("Field %s does not exist in %s", info.column_path.back(), parent);
     }
     renamed->name = info.new_name;
-    if (std::ranges::count(fields, info.new_name, &Field::name) > 1) {
+    if (std::ranges::count(fields, info.new_name, &NamedField::name) > 1) {
       throw CatalogException("Field %s already exists in %s", info.new_name, parent);
     }
     return true;

@@ -13,7 +13,7 @@
 namespace lamella::adapter {
 namespace {
 
-using Place = dialect::IdleClause::Place;
+using IdlePlace = dialect::IdleClause::Place;
 
 std::string TupleSql(const std::vector<std::string>& items) {
   if (items.empty()) return "tuple()";
@@ -50,7 +50,7 @@ std::vector<std::string> ElementsSql(const LamellaTableEntry& entry) {
   }
   for (const IndexSpec& index : table.indexes) elements.push_back(IndexElement(table, index));
   for (const std::string& check : ListOf(table.notes, kCheckList)) elements.push_back("CHECK (" + check + ")");
-  for (const std::string& idle : ListOf(table.notes, IdleList(Place::kElement))) elements.push_back(idle);
+  for (const std::string& idle : ListOf(table.notes, IdleList(IdlePlace::kElement))) elements.push_back(idle);
   return elements;
 }
 
@@ -85,13 +85,13 @@ std::vector<std::string> SettingsSql(const LamellaTableEntry& entry) {
   if (table.settings.ttl_only_drop_parts) items.emplace_back("ttl_only_drop_parts = 1");
   if (table.notes.contains(kForceCodecsNote)) items.emplace_back("force_codecs = 1");
   if (MayDependOnZone(entry)) items.push_back("time_zone = " + SQLString(table.time_zone));
-  for (const std::string& idle : ListOf(table.notes, IdleList(Place::kSetting))) items.push_back(idle);
+  for (const std::string& idle : ListOf(table.notes, IdleList(IdlePlace::kSetting))) items.push_back(idle);
   return items;
 }
 
 std::string EngineSql(const TableSchema& table) {
   if (table.is_lake()) return "Parquet(" + SQLString::ToString(table.lake) + ")";
-  const std::vector<std::string> written = ListOf(table.notes, IdleList(Place::kEngine));
+  const std::vector<std::string> written = ListOf(table.notes, IdleList(IdlePlace::kEngine));
   if (!table.replacing) return written.empty() ? "MergeTree" : written[0];
   std::vector<std::string> arguments;
   for (const auto& column : {table.replacing->version, table.replacing->is_deleted}) {
@@ -158,12 +158,12 @@ std::string CreateTableStatement(const LamellaTableEntry& entry) {
   std::string sql = "CREATE TABLE ";
   if (entry.schema.name != std::string(kDefaultSchema)) sql += SQLIdentifier(entry.schema.name) + ".";
   sql += SQLIdentifier(entry.name);
-  for (const std::string& cluster : ListOf(table.notes, IdleList(Place::kCluster))) sql += " " + cluster;
+  for (const std::string& cluster : ListOf(table.notes, IdleList(IdlePlace::kCluster))) sql += " " + cluster;
   const std::vector<std::string> elements = ElementsSql(entry);
   if (!elements.empty()) sql += " (\n    " + dialect::Join(elements, ",\n    ") + "\n)";
 
   std::vector<std::string> clauses = table.is_lake() ? std::vector<std::string>() : KeyClausesSql(table);
-  for (const std::string& idle : ListOf(table.notes, IdleList(Place::kTable))) clauses.push_back(idle);
+  for (const std::string& idle : ListOf(table.notes, IdleList(IdlePlace::kTable))) clauses.push_back(idle);
   if (table.expires_at) clauses.push_back("TTL " + TtlSql(TtlRulesOf(table.notes)));
   const std::vector<std::string> settings = SettingsSql(entry);
   if (!settings.empty()) clauses.push_back("SETTINGS " + dialect::Join(settings));

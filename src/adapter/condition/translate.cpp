@@ -21,9 +21,9 @@ std::span<const unique_ptr<Expression>> CoalescedBy(const Expression& expression
   return expression.Cast<BoundOperatorExpression>().GetChildren();
 }
 
-class Translator {
+class ConditionTranslator {
  public:
-  Translator(ClientContext& context, const ScanColumns& table) : context_(context), table_(table) {}
+  ConditionTranslator(ClientContext& context, const ScanColumns& table) : context_(context), table_(table) {}
 
   Translation Run(const Expression& expression) {
     Condition condition = Walk(expression, false);
@@ -185,7 +185,7 @@ class Translator {
 }  // namespace
 
 Translation Translate(ClientContext& context, const ScanColumns& table, const Expression& expression) {
-  return Translator(context, table).Run(expression);
+  return ConditionTranslator(context, table).Run(expression);
 }
 
 }  // namespace lamella::adapter

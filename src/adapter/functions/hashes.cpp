@@ -80,7 +80,7 @@ BoundExpr HashInteger(FunctionCall& call, Hash (*hash)(uint64_t)) {
 }
 
 template <class Hash>
-BoundExpr HashBytes(FunctionCall& call, Hash (*hash)(const void*, size_t, Hash)) {
+BoundExpr HashOfText(FunctionCall& call, Hash (*hash)(const void*, size_t, Hash)) {
   if (call.TypeOf(0).id() != LogicalTypeId::VARCHAR && call.TypeOf(0).id() != LogicalTypeId::BLOB) call.FailOnType(0);
   return call.Kernel(Value::CreateValue(Hash{}).type(), RowKernel<string_t, Hash>([hash](const string_t& text) {
                        return hash(text.GetData(), text.GetSize(), 0);
@@ -91,8 +91,8 @@ constexpr std::array kHashFunctions = std::to_array<FunctionSpec>({
     {"cityHash64", 1, kAnyNumber, BindCityHash},
     {"intHash32", 1, 1, [](FunctionCall& call) { return HashInteger(call, IntHash32); }},
     {"intHash64", 1, 1, [](FunctionCall& call) { return HashInteger(call, IntHash64); }},
-    {"xxHash32", 1, 1, [](FunctionCall& call) { return HashBytes<uint32_t>(call, XXH32); }},
-    {"xxHash64", 1, 1, [](FunctionCall& call) { return HashBytes<uint64_t>(call, XXH64); }},
+    {"xxHash32", 1, 1, [](FunctionCall& call) { return HashOfText<uint32_t>(call, XXH32); }},
+    {"xxHash64", 1, 1, [](FunctionCall& call) { return HashOfText<uint64_t>(call, XXH64); }},
 });
 
 }  // namespace

@@ -10,53 +10,56 @@
 namespace lamella::adapter {
 namespace {
 
-constexpr int64_t kSecond = Interval::MICROS_PER_SEC;
-constexpr int64_t kMinute = Interval::MICROS_PER_MINUTE;
-constexpr int64_t kHour = Interval::MICROS_PER_HOUR;
-constexpr int64_t kDay = Interval::MICROS_PER_DAY;
+constexpr int64_t kMicrosOfSecond = Interval::MICROS_PER_SEC;
+constexpr int64_t kMicrosOfMinute = Interval::MICROS_PER_MINUTE;
+constexpr int64_t kMicrosOfHour = Interval::MICROS_PER_HOUR;
+constexpr int64_t kMicrosOfDay = Interval::MICROS_PER_DAY;
 /// Since 1973, every zone has been whole minutes from UTC, and has changed on whole minutes.
 constexpr int64_t kFirstDayOfWholeMinutes = 1096;
 
 /// In microseconds, for a unit of `date_trunc` or `date_part`, or the function that has its name.
 std::optional<int64_t> StepOfUnit(std::string_view unit) {
   if (unit.ends_with('s')) unit.remove_suffix(1);
-  if (unit == "second") return kSecond;
-  if (unit == "minute") return kMinute;
-  if (unit == "hour") return kHour;
+  if (unit == "second") return kMicrosOfSecond;
+  if (unit == "minute") return kMicrosOfMinute;
+  if (unit == "hour") return kMicrosOfHour;
   const bool is_calendar = IsOneOf(
       unit, {"day", "week", "month", "quarter", "year", "decade", "isoyear", "dow", "doy", "isodow", "dayofweek",
              "dayofmonth", "dayofyear", "weekday", "weekofyear", "yearweek", "dayname", "monthname"});
-  return is_calendar ? std::optional(kDay) : std::nullopt;
+  return is_calendar ? std::optional(kMicrosOfDay) : std::nullopt;
 }
 
 std::optional<int64_t> StepOfClickHouseFunction(std::string_view name) {
-  if (IsOneOf(name, {"toStartOfSecond", "toSecond"})) return kSecond;
-  if (IsOneOf(name, {"toStartOfMinute", "toMinute"})) return kMinute;
+  if (IsOneOf(name, {"toStartOfSecond", "toSecond"})) return kMicrosOfSecond;
+  if (IsOneOf(name, {"toStartOfMinute", "toMinute"})) return kMicrosOfMinute;
   if (IsOneOf(name, {"toStartOfFiveMinute", "toStartOfFiveMinutes", "toStartOfTenMinutes", "toStartOfFifteenMinutes"}))
-    return 5 * kMinute;
-  if (IsOneOf(name, {"toStartOfHour", "toHour"})) return kHour;
+    return 5 * kMicrosOfMinute;
+  if (IsOneOf(name, {"toStartOfHour", "toHour"})) return kMicrosOfHour;
   const bool is_calendar =
       IsOneOf(name, {"toStartOfDay", "toStartOfWeek", "toMonday", "toStartOfMonth", "toStartOfQuarter", "toStartOfYear",
                      "toStartOfISOYear", "toYear", "toYYYYMM", "toYYYYMMDD", "toQuarter", "toMonth", "toDayOfMonth",
                      "toDayOfWeek", "toDate"});
-  return is_calendar ? std::optional(kDay) : std::nullopt;
+  return is_calendar ? std::optional(kMicrosOfDay) : std::nullopt;
 }
 
 /// The bound `toStartOfInterval` has a count and the number of a unit.
 std::optional<int64_t> StepOfInterval(const Value& count, const Value& unit) {
-  constexpr std::array<int64_t, 6> kUnits = {1, 1000, kSecond, kMinute, kHour, kDay};
+  constexpr std::array<int64_t, 6> kUnits = {1, 1000, kMicrosOfSecond, kMicrosOfMinute, kMicrosOfHour, kMicrosOfDay};
   if (!count.type().IsIntegral() || !unit.type().IsIntegral()) return std::nullopt;
   const int64_t micros = kUnits.at(std::min(unit.GetValue<uint64_t>(), kUnits.size() - 1));
-  return micros * std::gcd(kDay / micros, count.GetValue<int64_t>());
+  return micros * std::gcd(kMicrosOfDay / micros, count.GetValue<int64_t>());
 }
 
 /// The finest unit that a format of `strftime` shows.
 std::optional<int64_t> StepOfFormat(std::string_view format) {
-  int64_t step = kDay;
+  int64_t step = kMicrosOfDay;
   for (size_t at = format.find('%'); at != std::string_view::npos; at = format.find('%', at + 2)) {
     const char letter = at + 1 < format.size() ? format[at + 1] : ' ';
     if (std::string_view("YymdjaAbBuwUWVGHMS").find(letter) == std::string_view::npos) return std::nullopt;
-    step = std::min(step, letter == 'S' ? kSecond : letter == 'M' ? kMinute : letter == 'H' ? kHour : kDay);
+    step = std::min(step, letter == 'S'   ? kMicrosOfSecond
+                          : letter == 'M' ? kMicrosOfMinute
+                          : letter == 'H' ? kMicrosOfHour
+                                          : kMicrosOfDay);
   }
   return step;
 }
@@ -65,14 +68,14 @@ std::optional<int64_t> StepOfFormat(std::string_view format) {
 std::optional<int64_t> StepOfCall(const BoundFunctionExpression& call, const vector<Value>& constants) {
   const std::string_view name = CalledName(call);
   if (BoundCastExpression::IsCast(call))
-    return call.GetReturnType().id() == LogicalTypeId::DATE ? std::optional(kDay) : std::nullopt;
+    return call.GetReturnType().id() == LogicalTypeId::DATE ? std::optional(kMicrosOfDay) : std::nullopt;
   if (constants.empty()) return name.starts_with("to") ? StepOfClickHouseFunction(name) : StepOfUnit(name);
   const Value& first = constants[0];
   if (name == "toStartOfInterval" && constants.size() == 2) return StepOfInterval(first, constants[1]);
   if (constants.size() > 1) return std::nullopt;
   if (name == "time_bucket" && first.type().id() == LogicalTypeId::INTERVAL) {
     // Buckets count from a midnight.
-    return std::gcd(kDay, IntervalValue::Get(first).micros % kDay);
+    return std::gcd(kMicrosOfDay, IntervalValue::Get(first).micros % kMicrosOfDay);
   }
   if (first.type().id() != LogicalTypeId::VARCHAR) return std::nullopt;
   if (name == "strftime") return StepOfFormat(StringValue::Get(first));
@@ -89,7 +92,7 @@ std::optional<SteppedColumn> OfTime(ClientContext& context, const Expression& ti
   // The time may be a column that is cast, or moved to another zone.
   const BoundFunctionExpression* moved = AsCallOf(time, "timezone");
   const bool is_moved = moved != nullptr && moved->GetChildren().size() == 2 && moved->GetChildren()[0]->IsFoldable();
-  const bool is_cast = BoundCastExpression::IsCast(time) && TicksPerDay(time.GetReturnType()) == kDay;
+  const bool is_cast = BoundCastExpression::IsCast(time) && TicksPerDay(time.GetReturnType()) == kMicrosOfDay;
   const BoundReferenceExpression* column = AsReference(is_moved  ? *moved->GetChildren()[1]
                                                        : is_cast ? BoundCastExpression::Child(*AsCall(time))
                                                                  : time);
@@ -97,9 +100,9 @@ std::optional<SteppedColumn> OfTime(ClientContext& context, const Expression& ti
   const LogicalType& type = column->GetReturnType();
   const int64_t ticks = TicksPerDay(type);
   const bool is_zoned = is_moved || ((HasZone(type) || HasZone(time.GetReturnType())) && !IsUtcSession(context));
-  const int64_t steps_per_day = kDay / (is_zoned ? std::gcd(*micros, kMinute) : *micros);
+  const int64_t steps_per_day = kMicrosOfDay / (is_zoned ? std::gcd(*micros, kMicrosOfMinute) : *micros);
   // Casts round nanoseconds, and some cut times before 1970 toward it.
-  if (ticks > kDay || ticks % steps_per_day != 0) return std::nullopt;
+  if (ticks > kMicrosOfDay || ticks % steps_per_day != 0) return std::nullopt;
   const NumberRange range{is_zoned ? kFirstDayOfWholeMinutes * ticks : 0, OrdinaryRanges(type).front().high - 1};
   return SteppedColumn{column, {ticks / steps_per_day, range}};
 }

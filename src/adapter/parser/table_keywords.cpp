@@ -26,7 +26,7 @@ unique_ptr<BaseTableRef> NamedTable(const Value& parts) {
 }
 
 /// Resolves the name as the binder is about to.
-bool IsLamellaTable(Binder& binder, const QualifiedName& name, optional_ptr<BoundAtClause> at = nullptr) {
+bool NamesLamellaTable(Binder& binder, const QualifiedName& name, optional_ptr<BoundAtClause> at = nullptr) {
   const auto cte = binder.GetCTEBinding(BindingAlias(name.Schema(), name.Name()));
   if (cte && cte->CanBeReferenced()) return false;
   const EntryLookupInfo lookup(CatalogType::TABLE_ENTRY, binder.BindTableName(name), at, QueryErrorContext());
@@ -44,7 +44,7 @@ unique_ptr<TableRef> BindFinalKeyword(ClientContext& /*context*/, TableFunctionB
     table->at_clause =
         make_uniq<AtClause>(Identifier(unit), ConstantExpression::FromValue(at ? at->GetValue() : Value()));
   };
-  if (IsLamellaTable(*input.binder, table->GetQualifiedName(), at ? &*at : nullptr)) {
+  if (NamesLamellaTable(*input.binder, table->GetQualifiedName(), at ? &*at : nullptr)) {
     read_at(std::string(kFinalUnit) + (at ? " " + at->Unit().GetIdentifierName() : ""));
   } else if (word.empty()) {
     throw BinderException("FINAL needs a Lamella table, and %s is not one", table->ToString());
@@ -58,7 +58,7 @@ unique_ptr<TableRef> BindFinalKeyword(ClientContext& /*context*/, TableFunctionB
 unique_ptr<TableRef> BindPrewhereKeyword(ClientContext& /*context*/, TableFunctionBindInput& input) {
   const string& column = TextOfArgument(input.inputs[1]);
   auto table = NamedTable(input.inputs[2]);
-  if (!IsLamellaTable(*input.binder, table->GetQualifiedName())) {
+  if (!NamesLamellaTable(*input.binder, table->GetQualifiedName())) {
     table->alias = Identifier(TextOfArgument(input.inputs[0]));
     table->column_name_alias = {Identifier(column)};
     return table;
@@ -74,7 +74,7 @@ unique_ptr<Expression> BindFinalAfterTarget(FunctionBindExpressionInput& input) 
   if (!input.children[0]->IsFoldable()) throw BinderException("a table's name must be a constant");
   const Value name = ExpressionExecutor::EvaluateScalar(input.context, *input.children[0]);
   const auto table = NamedTable(name.DefaultCastAs(LogicalType::LIST(LogicalType::VARCHAR)));
-  if (IsLamellaTable(*Binder::CreateBinder(input.context), table->GetQualifiedName())) {
+  if (NamesLamellaTable(*Binder::CreateBinder(input.context), table->GetQualifiedName())) {
     throw BinderException(
         "FINAL cannot follow %s, the table that the statement changes: it changes every version that matches. For an "
         "alias, write AS final",
