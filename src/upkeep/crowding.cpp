@@ -83,10 +83,7 @@ void Background::RelieveCrowding(TableId table, Version before, const CancelChec
       excess = std::max(excess, std::max(MergeableParts(tablet), kOverfullTablet + newer) - kOverfullTablet - newer);
       if (overdue ? !overdue->contains(id) : MergeableParts(tablet) <= kCrowdedTablet + newer) continue;
       const std::set<std::string> busy = BusyParts();
-      // What another thread is merging is as good as one part.
-      const size_t taken =
-          std::ranges::count_if(tablet, [&](const TablePart& part) { return busy.contains(part.name()); });
-      if (MergeableParts(tablet) <= kCrowdedTablet + taken) continue;
+      if (MergeableParts(tablet, busy) <= kCrowdedTablet) continue;
       NoteSlowed(table);
       Attempt({UpkeepJob::Kind::kMerge, table}, check_cancel, [&](const CancelCheck& check) {
         if (TryMerge(*crowded.table, ChooseMerge(*crowded.table->schema, tablet, busy, MergePace::kEager), check))

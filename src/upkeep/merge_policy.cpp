@@ -40,14 +40,16 @@ bool HoldSameColumns(const TableSchema& schema, const TablePart& left, const Tab
 
 }  // namespace
 
-size_t MergeableParts(std::span<const TablePart> tablet) {
-  return std::ranges::count_if(tablet, [](const TablePart& part) { return WeightOf(part) < kLargestMergeBytes / 2; });
+size_t MergeableParts(std::span<const TablePart> tablet, const std::set<std::string>& busy) {
+  return std::ranges::count_if(tablet, [&](const TablePart& part) {
+    return WeightOf(part) < kLargestMergeBytes / 2 && !busy.contains(part.name());
+  });
 }
 
 std::span<const TablePart> ChooseMerge(const TableSchema& schema, std::span<const TablePart> tablet,
                                        const std::set<std::string>& busy, MergePace pace) {
   if (schema.is_lake()) return {};
-  const double growth = RequiredGrowth(MergeableParts(tablet), pace);
+  const double growth = RequiredGrowth(MergeableParts(tablet, busy), pace);
   std::span<const TablePart> best;
   double best_cost = std::numeric_limits<double>::infinity();
   for (size_t first = 0; first < tablet.size(); ++first) {

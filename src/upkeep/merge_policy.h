@@ -16,8 +16,8 @@ constexpr size_t kCrowdedTablet = 32;
 /// A part is rewritten for its TTL only once a row has been expired this long, so that it is not rewritten for each.
 constexpr int64_t kExpiryRewriteDelay = int64_t{4} * 3600 * 1000000;
 
-/// Not counting those that are too large to merge again.
-size_t MergeableParts(std::span<const TablePart> tablet);
+/// Not counting those that are too large to merge again, or are in `busy`.
+size_t MergeableParts(std::span<const TablePart> tablet, const std::set<std::string>& busy = {});
 
 enum class MergePace : uint8_t {
   /// Any two neighbours will do.
@@ -28,7 +28,8 @@ enum class MergePace : uint8_t {
 };
 
 /// The neighbours among a tablet's parts that give the most for the least writing, or none. They are alike in size:
-/// the fewer parts there are and the slower the pace, the more so. It leaves out the parts in `busy`.
+/// the fewer parts there are and the slower the pace, the more so. The parts in `busy` are neither chosen nor counted,
+/// or a long merge would cause many small and wasteful ones just when the processor is busiest.
 std::span<const TablePart> ChooseMerge(const TableSchema& schema, std::span<const TablePart> tablet,
                                        const std::set<std::string>& busy, MergePace pace);
 

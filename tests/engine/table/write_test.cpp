@@ -254,6 +254,16 @@ TEST_F(MergeTest, APatientPaceWaitsForMoreParts) {
   EXPECT_EQ(chosen(MergePace::kPatient), 12);
 }
 
+TEST_F(MergeTest, PartsThatAreBeingMergedDoNotHurryTheOthers) {
+  Handle handle(store_);
+  for (int64_t key = 0; std::cmp_less(key, kCrowdedTablet + 3); ++key) handle.Insert(Range(key, key + 1));
+  const std::vector<TablePart> parts = handle.table()->parts.ToVector();
+  std::set<std::string> busy;
+  for (const TablePart& part : std::span(parts).first(kCrowdedTablet)) busy.insert(part.name());
+  EXPECT_TRUE(ChooseMerge(*handle.table()->schema, parts, busy, MergePace::kUsual).empty());
+  EXPECT_EQ(ChooseMerge(*handle.table()->schema, parts, busy, MergePace::kEager).size(), 3);
+}
+
 TEST_F(MergeTest, WhatAFedTablePutsOffIsMergedOnceTheFeedingStops) {
   Handle handle(store_, Schema(), {});
   for (int64_t key = 0; key < 10; ++key) handle.Insert(Range(key, key + 1));
