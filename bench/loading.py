@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ import duckdb
 
 from bench.engines import CONFIG, sql_text
 
+_RUNS = 5
 _ROW_BYTES = {"csv": 135, "jsonl": 205}
 _ROWS = """
     SELECT range AS id, TIMESTAMP '2026-01-01' + to_seconds(range) AS ts, range % 400 AS store,
@@ -47,8 +49,9 @@ def main() -> None:
             file = Path(scratch) / f"rows.{suffix}"
             with duckdb.connect(config=CONFIG) as con:
                 con.execute(f"COPY ({_ROWS.format(megabytes * 10**6 // row_bytes)}) TO {sql_text(file)}")
-            insert, insert_peak = _run(database, database, "-c", f"{_TABLE}; INSERT INTO t FROM {sql_text(file)}")
-            load, load_peak = _run(database, "load", database, "t", file)
+            commands = [database, "-c", f"{_TABLE}; INSERT INTO t FROM {sql_text(file)}"], ["load", database, "t", file]
+            turns = [[_run(database, *command) for command in commands] for _ in range(_RUNS)]
+            (insert, insert_peak), (load, load_peak) = map(statistics.median_low, zip(*turns, strict=True))
             print(
                 f"{file.stat().st_size / 1e6:.0f} MB of {suffix}: {load:.1f} s and {load_peak:.0f} MB, against "
                 f"{insert:.1f} s and {insert_peak:.0f} MB, or {load / insert:.2f}x the time."
