@@ -49,8 +49,10 @@ def main() -> None:
             file = Path(scratch) / f"rows.{suffix}"
             with duckdb.connect(config=CONFIG) as con:
                 con.execute(f"COPY ({_ROWS.format(megabytes * 10**6 // row_bytes)}) TO {sql_text(file)}")
-            commands = [database, "-c", f"{_TABLE}; INSERT INTO t FROM {sql_text(file)}"], ["load", database, "t", file]
-            turns = [[_run(database, *command) for command in commands] for _ in range(_RUNS)]
+            sql = f"{_TABLE}; INSERT INTO t FROM {sql_text(file)}"
+            turns = [
+                (_run(database, database, "-c", sql), _run(database, "load", database, "t", file)) for _ in range(_RUNS)
+            ]
             (insert, insert_peak), (load, load_peak) = map(statistics.median_low, zip(*turns, strict=True))
             print(
                 f"{file.stat().st_size / 1e6:.0f} MB of {suffix}: {load:.1f} s and {load_peak:.0f} MB, against "
