@@ -85,6 +85,8 @@ def coverage(con):
     ],
 )
 def test_each_layer_skips_row_groups(con, lake, sql, granules):
+    lake.check(con, sql)
+    con.execute("SET threads = 1")  # A second thread may start a row group before a Top-N has its bound.
     scan = lake.check(con, sql)
     assert (scan.parts_total, scan.granules_total, scan.degraded) == (6, 6 * GROUPS, 0)
     assert scan.granules_read == granules
