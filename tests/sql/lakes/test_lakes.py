@@ -80,17 +80,25 @@ def coverage(con):
         ("FROM t WHERE id BETWEEN 9000 AND 11000", 2),
         ("SELECT sum(id) FROM t WHERE day = '2026-01-02'", 3 * GROUPS),
         ("SELECT id FROM t JOIN (SELECT hash(range * 9000) AS ev FROM range(3)) USING (ev)", 3),
-        ("FROM t ORDER BY id DESC LIMIT 3", 1),
         ("SELECT day, count(*), max(id) FROM t GROUP BY day", 0),
     ],
 )
 def test_each_layer_skips_row_groups(con, lake, sql, granules):
-    lake.check(con, sql)
-    con.execute("SET threads = 1")  # A second thread may start a row group before a Top-N has its bound.
     scan = lake.check(con, sql)
     assert (scan.parts_total, scan.granules_total, scan.degraded) == (6, 6 * GROUPS, 0)
     assert scan.granules_read == granules
     assert (scan.bytes_read > 0) == (granules > 0)
+
+
+def test_a_top_n_skips_row_groups(con, lake):
+    sql = "FROM t ORDER BY id DESC LIMIT 3"
+    con.execute("SET threads = 1")  # A second thread may start a row group before the first has set the bound.
+    scan = lake.check(con, sql)
+    assert (scan.parts_total, scan.granules_total, scan.degraded) == (6, 6 * GROUPS, 0)
+    assert scan.granules_read == 1
+    assert scan.bytes_read > 0
+    con.execute("RESET threads")
+    lake.check(con, sql)
 
 
 def test_explain_and_the_reports_show_the_files(con, lake, database):
